@@ -1,0 +1,23 @@
+.PHONY: build test lint bench clean
+
+# Flags for one target, as in: make test TESTFLAGS='-run Slow -v', or: make bench BENCHFLAGS='-quick -rows stream'
+TESTFLAGS ?=
+BENCHFLAGS ?=
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/beanrow ./cmd/beanrow
+
+test:
+	@.ci/install test
+	go test -race -count=1 $(TESTFLAGS) ./...
+
+lint:
+	@.ci/install lint
+	@.ci/lint
+
+bench: build
+	@.ci/install test
+	go run ./bench -beanrow bin/beanrow $(BENCHFLAGS)
+
+clean:
+	rm -rf bin dist .tools
