@@ -47,8 +47,9 @@ type Pool struct {
 	RateLimit RateLimit
 	Breaker   Breaker
 
-	Group  string // names several pools at once in commands
-	Daemon DaemonOptions
+	Group       string   // names several pools at once in commands
+	ProcessName Template // what supervisorctl calls a slot; empty unless it was set
+	Daemon      DaemonOptions
 }
 
 // Launch is the part of a pool that a running worker cannot take on. When it changes, the workers are replaced.
@@ -58,6 +59,8 @@ type Launch struct {
 	Tubes []string // names and patterns, earlier ones first
 	Queue Source   // the top-level one unless the pool overrides it
 	Log   PoolLog
+
+	FirstSlot int // the BEANROW_SLOT of slot 0; the pool's templates add it by themselves
 }
 
 // Process says how to start a program.

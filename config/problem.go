@@ -1,11 +1,14 @@
 package config
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Problem is a mistake in a file, or a warning about it.
 type Problem struct {
-	File    string
-	Line    int // 0 where no line is to blame
+	File    string // or the flag or variable that is to blame
+	Line    int    // 0 where no line is to blame
 	Message string
 }
 
@@ -14,4 +17,15 @@ func (p Problem) Error() string {
 		return fmt.Sprintf("%s: %s", p.File, p.Message)
 	}
 	return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message)
+}
+
+// Problems is all the mistakes of a configuration. It prints one a line.
+type Problems []Problem
+
+func (ps Problems) Error() string {
+	lines := make([]string, len(ps))
+	for i, p := range ps {
+		lines[i] = p.Error()
+	}
+	return strings.Join(lines, "\n")
 }

@@ -1,0 +1,112 @@
+package config
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// maxExpanded bounds the size of a document once its aliases are written out.
+const maxExpanded = 8 << 20
+
+// parseDocument reads the one YAML document of a file. An empty file gives an empty map.
+func parseDocument(file, content string) (*yaml.Node, *Problem) {
+	root := &yaml.Node{Kind: yaml.MappingNode}
+	for decoder, found := yaml.NewDecoder(strings.NewReader(content)), false; ; {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF):
+			if spend(root, maxExpanded) < 0 {
+				return nil, &Problem{File: file, Message: "aliases expand beyond the limit of " +
+					FormatSize(maxExpanded) + ", or one refers to itself"}
+			}
+			return root, nil
+		case err != nil:
+			return nil, syntaxProblem(file, content, err)
+		case isEmpty(document.Content[0]):
+		case found:
+			return nil, &Problem{file, document.Line, `"---" starts a second document; remove it, or use include`}
+		default:
+			root, found = document.Content[0], true
+		}
+	}
+}
+
+// spend takes the expanded size of a node from a budget, and stops once that is negative.
+func spend(node *yaml.Node, budget int) int {
+	const perNode = 32
+	budget -= perNode + len(node.Value)
+	if node.Alias != nil && budget >= 0 {
+		return spend(node.Alias, budget)
+	}
+	for _, child := range node.Content {
+		if budget < 0 {
+			break
+		}
+		budget = spend(child, budget)
+	}
+	return budget
+}
+
+func isEmpty(node *yaml.Node) bool {
+	return node.Kind == yaml.ScalarNode && node.Tag == "!!null" && node.Value == ""
+}
+
+var syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+
+// syntaxHints name the usual causes of a syntax error, by the look of the line.
+var syntaxHints = []struct {
+	line *regexp.Regexp
+	hint string
+}{
+	{regexp.MustCompile(`^ *\t`), "this line is indented with a tab; YAML needs spaces"},
+	{regexp.MustCompile(`^\s*\x{a0}`), "this line is indented with no-break spaces; replace them with plain ones"},
+	{regexp.MustCompile(`: +[\[{].*\$\{`), `inside [ ] or { }, put quotes around a value that holds ${...}`},
+	{regexp.MustCompile("(: +|- +|[\\[,] *)[*@%`]"), "put quotes around a value that starts with *, @, % or `"},
+	{regexp.MustCompile(`: +[^"'\[{\s].*: `), `put quotes around a value that holds ": "`},
+	{regexp.MustCompile(`: +".*\\`), "a backslash is special in double quotes; use single quotes"},
+	{regexp.MustCompile(`: +("[^"]*"|'[^']*') +[^#\s]`), "a value that starts with a quote must end with it; use a list"},
+	{regexp.MustCompile(`^\s*[\w-]+:[^\s/]`), "put a space after the colon"},
+}
+
+func syntaxProblem(file, content string, err error) *Problem {
+	line, message := firstBadLine(content, err)
+	hint := "check the indentation and the quotes"
+	for _, h := range syntaxHints {
+		if h.line.MatchString(strings.Split(content, "\n")[line-1]) {
+			hint = h.hint
+			break
+		}
+	}
+	return &Problem{File: file, Line: line, Message: "not valid YAML (" + message + "): " + hint}
+}
+
+// firstBadLine finds the line that is to blame for a syntax error. The parser often names the start of the enclosing
+// block, or no line at all, so this looks for the shortest start of the file that fails in the same way.
+func firstBadLine(content string, err error) (line int, message string) {
+	lines := strings.SplitAfter(content, "\n")
+	match := syntaxError.FindStringSubmatch(err.Error())
+	if match == nil {
+		return 1, err.Error()
+	}
+	named, _ := strconv.Atoi(match[1])
+	low, high := min(max(named-1, 1), len(lines)), len(lines)
+	for low < high {
+		middle := (low + high) / 2
+		shorter := yaml.Unmarshal([]byte(strings.Join(lines[:middle], "")), new(yaml.Node))
+		if shorter != nil && shorter.Error() == err.Error() {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	if strings.HasPrefix(match[2], "unknown anchor") {
+		return low, "unknown anchor" // its name may be a password that starts with a star
+	}
+	return low, match[2]
+}

@@ -1,0 +1,67 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	reference = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}?`)
+	variable  = regexp.MustCompile(`^\$\{([A-Za-z_]\w*)(?:(:-)([^}]*)|:0([1-9]))?\}$`)
+)
+
+// expand replaces ${VAR} and ${VAR:-default}. The pool is nil where a value cannot speak of pool and slot. No error
+// quotes the text, which may be a password.
+func expand(text string, pool *poolFacts) (string, error) {
+	if strings.Contains(text, slotMark) {
+		return "", errors.New("the value holds a NUL character; remove it")
+	}
+	var failures []error
+	expanded := reference.ReplaceAllStringFunc(text, func(ref string) string {
+		result, err := resolve(ref, pool)
+		if err != nil {
+			failures = append(failures, err)
+		}
+		return result
+	})
+	return expanded, errors.Join(failures...)
+}
+
+func resolve(ref string, pool *poolFacts) (string, error) {
+	if ref == "$${" {
+		return "${", nil
+	}
+	match := variable.FindStringSubmatch(ref)
+	if match == nil || match[4] != "" && match[1] != "BEANROW_SLOT" || strings.Contains(match[3], "${") {
+		return "", errors.New(`"${" must start ${NAME} or ${NAME:-default}; write "$${" for the characters themselves`)
+	}
+	name, hasDefault, fallback := match[1], match[2] != "", match[3]
+
+	// A worker inherits these and may run beanrow itself, so they never come from the environment.
+	switch name {
+	case "BEANROW_POOL", "BEANROW_SLOT":
+		if pool == nil {
+			return "", fmt.Errorf("${%s} works only in a pool's commands, env, log and process_name", name)
+		}
+		if name == "BEANROW_POOL" {
+			return pool.name, nil
+		}
+		width, _ := strconv.Atoi(match[4])
+		return slotNumber(pool.firstSlot, width), nil
+	case "BEANROW_MODE", "BEANROW_TUBE", "BEANROW_JOB_ID", "BEANROW_ATTEMPT":
+		return "", fmt.Errorf("${%s} is set only in a worker's environment; read it there, as in sh -c 'echo $%[1]s'", name)
+	}
+
+	value, set := os.LookupEnv(name)
+	switch {
+	case value == "" && hasDefault:
+		return fallback, nil
+	case !set:
+		return "", fmt.Errorf("variable %s is not set; set it, or write ${%[1]s:-default}", name)
+	}
+	return value, nil
+}

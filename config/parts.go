@@ -1,0 +1,131 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/beanrow/beanrow/config/internal/text"
+	"go.yaml.in/yaml/v3"
+)
+
+// parts holds the sections that are decoded last, once every included file has been read.
+type parts struct {
+	defaults, pools, schedules []value
+
+	read  []os.FileInfo // the included files so far
+	depth int
+}
+
+// collect is the kind of a section that is only set aside.
+func collect(name string, sections *[]value) kind {
+	return kind{name: name, mayBeEmpty: true, set: func(v value) error {
+		*sections = append(*sections, v)
+		return nil
+	}}
+}
+
+func (p *parts) include(v value) error {
+	for _, item := range v.items() {
+		pattern, err := item.text()
+		if err != nil {
+			item.fail(err)
+			continue
+		}
+		files, err := text.Glob(filepath.Dir(v.file), pattern)
+		if err != nil || len(files) == 0 && !strings.ContainsAny(pattern, "*?[") {
+			item.failf("no file matches %q", pattern)
+		}
+		for _, file := range files {
+			item.fail(p.includeFile(item, file))
+		}
+	}
+	return nil
+}
+
+func (p *parts) includeFile(from value, path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	main, _ := os.Stat(from.files[0])
+	switch {
+	case os.SameFile(info, main) || slices.ContainsFunc(p.read, func(i os.FileInfo) bool { return os.SameFile(i, info) }):
+		return fmt.Errorf("%s is already part of this configuration; include each file once", path)
+	case p.depth == text.MaxIncludeDepth:
+		return fmt.Errorf("includes are nested deeper than the limit of %d", text.MaxIncludeDepth)
+	case len(p.read) == text.MaxFiles:
+		return fmt.Errorf("more files are included than the limit of %d", text.MaxFiles)
+	}
+	p.read = append(p.read, info)
+
+	root, err := readDocument(path)
+	if syntax, ok := errors.AsType[Problems](err); ok {
+		from.files = append(from.files, path)
+		from.mistakes = append(from.mistakes, mistake{Problem: syntax[0]})
+		return nil
+	} else if err != nil {
+		return err
+	}
+	top := from.open(path, root)
+	top.owner = "included file"
+	p.depth++
+	top.decodeKeys(includedKeys(p))
+	p.depth--
+	return nil
+}
+
+// checkDefaults reports the mistakes in "defaults" once, and returns it.
+func (p *parts) checkDefaults() []value {
+	for i := range p.defaults {
+		v := &p.defaults[i]
+		v.owner, v.path, v.given, v.pool = "defaults", "", map[string]value{}, &poolFacts{name: "pool"}
+		v.decodeKeys(poolKeys(newPoolDraft()))
+	}
+	return p.defaults
+}
+
+func label(noun, name string) string {
+	return fmt.Sprintf("%s %.100q", noun, name)
+}
+
+// named returns the entries of the "pools" or "schedules" sections of all files.
+func named(noun string, sections []value) (list []value) {
+	first := map[string]value{}
+	for _, section := range sections {
+		for _, entry := range section.entries() {
+			_, err := parseName(entry.name)
+			entry.fail(err)
+			entry.owner, entry.path, entry.given = label(noun, entry.name), "", map[string]value{}
+			switch other, repeated := first[entry.name]; {
+			case repeated:
+				entry.failf("already defined at %s:%d; rename one of them", other.file, other.line)
+			case entry.node.Kind != yaml.MappingNode && !isEmpty(entry.node):
+				entry.failf(`expected the keys of a %s, such as "command: ...", indented under its name`, noun)
+			case len(list) == maxPools:
+				entry.failf("there are more %ss than the limit of %d", noun, maxPools)
+				return nil
+			default:
+				list, first[entry.name] = append(list, entry), entry
+			}
+		}
+	}
+	return list
+}
+
+// inherit stores those of the "defaults" that a table has keys for, as if the owner of v had set them.
+func (v value) inherit(defaults []value, keys []key) map[string]value {
+	given := map[string]value{}
+	for _, d := range defaults {
+		for _, k := range keys {
+			if entry, found := d.given[k.name]; found && !v.failed(d.owner, k.name) {
+				entry.pool, entry.given, given[k.name] = v.pool, given, entry
+				entry.decode(k.kind)
+			}
+		}
+	}
+	return given
+}

@@ -1,0 +1,121 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// IsBundled reports whether the jobs are kept in the queue inside beanrow.
+func (s Source) IsBundled() bool {
+	return slices.Equal(s.URLs, []string{Bundled})
+}
+
+// String returns the addresses for a log. It leaves out the user and the query, where passwords go.
+func (s Source) String() string {
+	shown := make([]string, len(s.URLs))
+	for i, raw := range s.URLs {
+		address, err := url.Parse(raw)
+		if err != nil || address.Opaque != "" {
+			shown[i] = "(unreadable URL)"
+			continue
+		}
+		shown[i] = (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path}).String()
+	}
+	return strings.Join(shown, ",")
+}
+
+// UsesBundled reports whether the bundled queue must start. Daemon and laravel pools alone never start it, so that it
+// cannot take the port of a beanstalkd that they use.
+func (c *Config) UsesBundled() bool {
+	puts := slices.ContainsFunc(c.Schedules, func(s Schedule) bool { return s.Tube != "" })
+	if c.Queue.IsBundled() && (c.Queue.Selected || puts) {
+		return true
+	}
+	return slices.ContainsFunc(c.Pools, func(p Pool) bool {
+		return (p.Mode == Exec || p.Mode == Stream) && p.Queue.IsBundled()
+	})
+}
+
+// parseSource reads the addresses of a queue. No error quotes an address, which may hold a password.
+func parseSource(entries []string) (Source, error) {
+	// A flag or a variable cannot hold a list, so it separates shards with commas.
+	if len(entries) == 1 && strings.HasPrefix(entries[0], "beanstalkd") {
+		entries = strings.Split(entries[0], ",")
+	}
+	var urls []string
+	for _, entry := range entries {
+		address, err := normalizeURL(strings.TrimSpace(entry))
+		switch {
+		case err != nil:
+			return Source{}, err
+		case len(entries) > 1 && !strings.HasPrefix(address, "beanstalkd"):
+			return Source{}, errors.New("only beanstalkd servers can be listed together")
+		case slices.Contains(urls, address):
+			return Source{}, fmt.Errorf("%s is listed twice", address)
+		}
+		urls = append(urls, address)
+	}
+	if len(urls) == 0 {
+		return Source{}, errNotAQueue
+	}
+	return Source{URLs: urls}, nil
+}
+
+var errNotAQueue = errors.New("write bundled, beanstalkd://HOST:PORT or beanstalkd+unix:///PATH")
+
+// normalizeURL gives each server one spelling, so that equal addresses compare equal.
+func normalizeURL(raw string) (string, error) {
+	if strings.EqualFold(raw, Bundled) {
+		return Bundled, nil
+	}
+	address, err := url.Parse(raw)
+	if err != nil || address.Opaque != "" {
+		return "", fmt.Errorf("this is not a URL; %w", errNotAQueue)
+	}
+	switch address.Scheme {
+	case "beanstalkd", "beanstalkd+unix":
+		return normalizeBeanstalkd(address)
+	}
+	return "", fmt.Errorf("unknown kind of queue; %w", errNotAQueue)
+}
+
+func normalizeBeanstalkd(address *url.URL) (string, error) {
+	if address.User != nil || address.RawQuery != "" || address.Fragment != "" {
+		return "", errors.New("beanstalkd has no users, passwords or options; give only its address")
+	}
+	if address.Scheme == "beanstalkd+unix" {
+		if address.Host != "" || !filepath.IsAbs(address.Path) {
+			return "", errors.New("a socket needs an absolute path, as in beanstalkd+unix:///run/beanstalkd.sock")
+		}
+		return address.String(), nil
+	}
+	port, err := strconv.ParseUint(cmp.Or(address.Port(), "11300"), 10, 16)
+	if err != nil || port == 0 || address.Hostname() == "" || strings.Trim(address.Path, "/") != "" {
+		return "", errors.New("write beanstalkd://HOST or beanstalkd://HOST:PORT, with a port from 1 to 65535")
+	}
+	host := net.JoinHostPort(address.Hostname(), strconv.FormatUint(port, 10))
+	return (&url.URL{Scheme: address.Scheme, Host: host}).String(), nil
+}
+
+// parseListen reads a TCP address to listen on. A bare port stays on loopback.
+func parseListen(text string) (string, error) {
+	if isOff(text) {
+		return "", nil
+	}
+	address := text
+	if !strings.Contains(address, ":") {
+		address = "127.0.0.1:" + address
+	}
+	_, port, _ := net.SplitHostPort(address)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil || strings.Contains(address, "/") {
+		return "", errors.New("write HOST:PORT, such as 127.0.0.1:11300, or off")
+	}
+	return address, nil
+}
