@@ -1,0 +1,1 @@
+../../sdk/php/beanrow.php
