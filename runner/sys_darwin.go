@@ -1,0 +1,15 @@
+package runner
+
+import "syscall"
+
+// pendingBytes is FIONREAD, the ioctl that counts the bytes waiting in a pipe.
+const pendingBytes = 0x4004667f
+
+func groupAttr() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true}
+}
+
+// BecomeSubreaper does nothing: on macOS, launchd adopts every orphan.
+func BecomeSubreaper() error { return nil }
+
+func nextZombie() int { return 0 }
