@@ -1,13 +1,11 @@
 package logs
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -34,11 +32,6 @@ func locate(name string) (location, error) {
 	return at, nil
 }
 
-type rotation struct {
-	maxSize int64
-	backups int
-}
-
 // destination is where a sink's bytes end up. Apart from the atomic fields, only the sink's writer changes it.
 type destination struct {
 	name     string // as the user knows it
@@ -50,26 +43,20 @@ type destination struct {
 	file      *os.File // out, if it is ours to close
 	size      int64
 	rotatable bool
-	rotateErr error // not yet reported
+	rotateErr error // of the last rotation
 	midLine   bool  // the last byte written was no newline
-	failing   bool  // the last write failed
+	writeErr  error // of the last write
 }
 
 func openDestination(name string, at location) (*destination, error) {
 	// Opening /dev/stdout anew fails if it is a socket or another user's pipe, and gives a second offset into a file.
 	for _, std := range []*os.File{os.Stdout, os.Stderr} {
-		if info, err := std.Stat(); err == nil && os.SameFile(info, at.info) && !isNull(info) {
+		if info, err := std.Stat(); err == nil && os.SameFile(info, at.info) {
 			return borrow(name, std)
 		}
 	}
 	d := &destination{name: name, path: at.path}
 	return d, d.reopen()
-}
-
-// isNull matters because a service's standard streams may be /dev/null opened for reading only.
-func isNull(info fs.FileInfo) bool {
-	null, err := os.Stat(os.DevNull)
-	return err == nil && os.SameFile(null, info)
 }
 
 // borrow writes to something that is already open. A file is duplicated, since Go ends the program when a write to
@@ -140,7 +127,7 @@ func (d *destination) close() {
 
 // write writes a block, rotating between its lines as needed, and returns how many of its bytes were written.
 func (d *destination) write(block []byte) (int, error) {
-	if d.failing && d.midLine { // a full disk tore the last line
+	if d.writeErr != nil && d.midLine { // a full disk tore the last line
 		if _, err := d.put(newline); err != nil {
 			return 0, err
 		}
@@ -158,75 +145,10 @@ func (d *destination) write(block []byte) (int, error) {
 
 func (d *destination) put(p []byte) (int, error) {
 	n, err := d.out.Write(p)
+	d.writeErr = err
 	if n > 0 {
 		d.size += int64(n)
 		d.midLine = !endsLine(p[:n])
 	}
 	return n, err
-}
-
-// makeRoom returns how much of a run belongs in the current file, after rotating it if not even one line fits.
-func (d *destination) makeRoom(run []byte) int {
-	r := d.rotation.Load()
-	if !d.rotatable || r == nil || r.maxSize == 0 || d.size+int64(len(run)) <= r.maxSize {
-		return len(run)
-	}
-	if info, err := d.file.Stat(); err == nil {
-		d.size = info.Size() // another program may have truncated the file
-	}
-	if n := fit(run, r.maxSize-d.size); n > 0 {
-		return n
-	}
-	if d.size > 0 {
-		if d.rotateErr = d.rotate(r.backups); d.rotateErr != nil {
-			d.size = 0 // a file that is too large beats lost lines; try again when as much more is written
-			return len(run)
-		}
-	}
-	_, rest, _ := nextLine(run)
-	return max(fit(run, r.maxSize), len(run)-len(rest))
-}
-
-// fit returns the length of the whole lines at the start of a run that fit into room.
-func fit(run []byte, room int64) int {
-	if int64(len(run)) <= room {
-		return len(run)
-	}
-	return bytes.LastIndexByte(run[:max(room, 0)], '\n') + 1
-}
-
-// rotate moves the file to PATH.1, and each backup one number up. Without backups it empties the file.
-func (d *destination) rotate(backups int) error {
-	if info, _ := os.Lstat(d.path); !d.is(info) {
-		return d.reopen() // another program has moved or deleted it
-	}
-	if backups == 0 {
-		d.size = 0
-		return d.file.Truncate(0)
-	}
-	last := 1
-	for ; last < backups; last++ {
-		if _, err := os.Lstat(d.backup(last)); err != nil {
-			break
-		}
-	}
-	for n := last; n > 0; n-- {
-		if err := os.Rename(d.backup(n-1), d.backup(n)); err != nil {
-			return err
-		}
-	}
-	return d.reopen()
-}
-
-func (d *destination) backup(n int) string {
-	if n == 0 {
-		return d.path
-	}
-	return d.path + "." + strconv.Itoa(n)
-}
-
-func (d *destination) takeRotationError() error {
-	err := d.rotateErr
-	d.rotateErr = nil
-	return err
 }

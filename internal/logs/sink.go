@@ -1,9 +1,6 @@
 package logs
 
 import (
-	"bytes"
-	"log/slog"
-	"slices"
 	"sync"
 	"time"
 )
@@ -15,7 +12,9 @@ const (
 	queueSize = 1 << 20
 	// patience is how long one write may take before its destination counts as blocked.
 	patience = 2 * time.Second
-	// linger is the pause after a small write, in which lines gather: a line per job must not cost a system call per job.
+	// grace is a last chance for a write that is overdue, since it may be beanrow itself that was suspended.
+	grace = 100 * time.Millisecond
+	// linger lets lines gather after a small write, so that a line per job costs no system call per job.
 	linger = time.Millisecond
 )
 
@@ -56,7 +55,7 @@ type sink struct {
 	unended  *splitter     // whose split line the queue ends in
 	running  bool          // the writer exists, and owns dest
 	began    time.Time     // when the write under way began
-	lagging  bool          // the last write took longer than patience, and more is queued
+	lagging  bool          // a write was overdue, and none has been on time since: nobody waits
 	progress chan struct{} // closed at the writer's next step, if anyone waits for it
 	lost     int           // lines dropped and not yet announced
 	reopen   bool
@@ -117,24 +116,25 @@ func (s *sink) countLost(run []byte) {
 	s.hub.dropped.Add(uint64(n))
 }
 
-// awaitProgress unlocks the sink until the writer's next step. It reports false at once if the writer is blocked.
+// awaitProgress unlocks the sink until the writer's next step, and reports false if the writer is blocked.
 func (s *sink) awaitProgress() bool {
-	left := patience
+	wait := patience
 	if !s.began.IsZero() {
-		left -= time.Since(s.began)
-	}
-	if left <= 0 {
-		return false
+		wait -= time.Since(s.began)
 	}
 	if s.progress == nil {
 		s.progress = make(chan struct{})
 	}
 	progress := s.progress
 	s.mu.Unlock()
-	defer s.mu.Lock()
 	select {
 	case <-progress:
-	case <-time.After(left):
+	case <-time.After(max(wait, grace)):
+	}
+	s.mu.Lock()
+	if wait <= 0 && s.progress == progress {
+		s.lagging = true
+		return false
 	}
 	return true
 }
@@ -180,93 +180,4 @@ func (s *sink) closeIfIdle() bool {
 		s.dest.close()
 	}
 	return !s.running
-}
-
-func (s *sink) startWriter() {
-	if !s.running {
-		s.running = true
-		go s.run()
-	}
-}
-
-func (s *sink) run() {
-	for {
-		block, reopen := s.next()
-		if block == nil && !reopen {
-			s.hub.retire(s)
-			return
-		}
-		if reopen {
-			s.report("cannot reopen a log file", s.dest.reopen())
-		}
-		if block != nil {
-			s.write(block)
-		}
-	}
-}
-
-// next takes the writer's next piece of work. If there is none, the writer must end.
-func (s *sink) next() (block *buffer, reopen bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.queue) > 0 {
-		block = s.queue[0]
-		s.queue = slices.Delete(s.queue, 0, 1)
-	}
-	reopen, s.reopen = s.reopen, false
-	s.began = time.Now()
-	if block == nil && !reopen {
-		s.running, s.began = false, time.Time{}
-		s.signalProgress()
-		if s.closed {
-			s.dest.close()
-		}
-	}
-	return block, reopen
-}
-
-func (s *sink) write(block *buffer) {
-	n, err := s.dest.write(block.bytes)
-	s.report("cannot rotate a log file", s.dest.takeRotationError())
-
-	s.mu.Lock()
-	if err != nil {
-		s.countLost(block.bytes[bytes.LastIndexByte(block.bytes[:n], '\n')+1:])
-	}
-	s.size -= len(block.bytes)
-	s.lagging = s.size > 0 && time.Since(s.began) >= patience
-	s.began = time.Time{}
-	recovered := err == nil && !s.lagging
-	quiet := len(s.queue) <= 1 && len(block.bytes) < blockSize/4
-	s.signalProgress()
-	s.mu.Unlock()
-	block.free()
-
-	if err != nil && !s.dest.failing {
-		s.report("cannot write a log; dropping its lines", err)
-	}
-	s.dest.failing = err != nil
-	if recovered {
-		s.announceLosses()
-	}
-	if quiet {
-		time.Sleep(linger)
-	}
-}
-
-func (s *sink) report(msg string, err error) {
-	if err != nil {
-		s.hub.notify(msg, slog.String("log", s.dest.name), slog.Any("error", err))
-	}
-}
-
-func (s *sink) announceLosses() {
-	s.mu.Lock()
-	lost := s.lost
-	s.lost = 0
-	s.mu.Unlock()
-	if lost > 0 {
-		s.hub.notify("dropped lines while a log was blocked or failing",
-			slog.String("log", s.dest.name), slog.Int("lines", lost), slog.Uint64("total", s.hub.Dropped()))
-	}
 }
