@@ -1,5 +1,5 @@
 // Package queue is the vocabulary that the supervisor and the queues share: jobs, what can become of them, and the
-// two interfaces that each queue implements. Package queuetest holds each implementation to this contract.
+// interfaces that each queue implements. Package queuetest holds each implementation to this contract.
 package queue
 
 import (
@@ -68,6 +68,7 @@ type NewJob struct {
 	Priority uint32        `json:"priority"` // lower goes first
 	Delay    time.Duration `json:"delay"`
 	TTR      time.Duration `json:"ttr"`
+	Buried   *Failure      `json:"buried,omitempty"` // puts the job in the buried state; no worker may get it meanwhile
 }
 
 // Job is a reserved job.
@@ -131,4 +132,10 @@ type Stats struct {
 	Delayed  int    `json:"delayed"`
 	Reserved int    `json:"reserved"`
 	Buried   int    `json:"buried"`
+
+	// Oldest is how long the ready job that has waited longest has been ready. A queue that cannot tell cheaply gives
+	// the wait of the job that is next, or zero.
+	Oldest time.Duration `json:"oldest"`
+	// Deleted only grows, until the queue restarts or forgets the tube. Two readings give the throughput.
+	Deleted int64 `json:"deleted"`
 }
