@@ -29,7 +29,7 @@ func parseCron(text string) (*cron.SpecSchedule, error) {
 	}
 	schedule, err := cron.ParseStandard(text)
 	if err != nil {
-		return nil, fmt.Errorf(`%.100s; write minute, hour, day, month and weekday, as in "30 2 * * *"`, err)
+		return nil, fmt.Errorf(`%.100w; write minute, hour, day, month and weekday, as in "30 2 * * *"`, err)
 	}
 	spec, ok := schedule.(*cron.SpecSchedule)
 	if !ok {

@@ -83,6 +83,9 @@ func syntaxProblem(file, content string, err error) *Problem {
 			break
 		}
 	}
+	if strings.Contains(message, "UTF-8") {
+		hint = "save the file as UTF-8"
+	}
 	return &Problem{File: file, Line: line, Message: "not valid YAML (" + message + "): " + hint}
 }
 

@@ -11,8 +11,8 @@ import (
 var (
 	envAssignment = regexp.MustCompile(`^(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*=`)
 	// envValue is a value in double, single or no quotes, and the rest of its line. Only quotes span lines.
-	envValue = regexp.MustCompile(
-		`^(?:[ \t]*(?:"((?:[^"\\]|\\(?s:.))*)"|'([^']*)')[ \t]*(?:#.*)?|[ \t]+#.*|[ \t]*(|[^"'\s].*?)(?:[ \t]+#.*)?[ \t]*)(?:\n|$)`)
+	envValue = regexp.MustCompile(`^(?:[ \t]*(?:"((?:[^"\\]|\\(?s:.))*)"|'([^']*)')[ \t]*(?:#.*)?` +
+		`|[ \t]+#.*|[ \t]*(|[^"'\s].*?)(?:[ \t]+#.*)?[ \t]*)(?:\n|$)`)
 	envEscapes = strings.NewReplacer(`\"`, `"`, `\\`, `\`, `\$`, `$`, `\n`, "\n")
 )
 

@@ -125,7 +125,7 @@ func poolKeys(p *poolDraft) []key {
 			key{name: "max", kind: integer(&p.Numprocs.Max, 0, MaxNumprocs), preset: "1"},
 		).or("min", "max")},
 		{name: "target_wait", kind: positiveDuration(&p.TargetWait), preset: "5s"},
-		{name: "autostart", kind: scalar("boolean", &p.Autostart, parseBool), preset: "true"},
+		{name: "autostart", kind: scalar("boolean", &p.Autostart, ParseBool), preset: "true"},
 		{name: "group", kind: scalar("name", &p.Group, parseName)},
 		{name: "first_slot", kind: integer(&p.FirstSlot, 0, maxCount), preset: "0"},
 		{name: "process_name", kind: store("text", &p.ProcessName, value.template)},

@@ -9,14 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beanrow/beanrow/config/internal/text"
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 	"go.yaml.in/yaml/v3"
-)
 
-// maxProblems is how many mistakes are listed before the rest are only counted.
-const maxProblems = 100
+	"github.com/beanrow/beanrow/config/internal/text"
+)
 
 // Load reads a workers.yaml. A global setting comes from its flag, else its BEANROW_* variable, else the file. The
 // flags may be nil, or only some of those that AddFlags defines. The error is a Problems for mistakes, and matches
@@ -95,6 +93,7 @@ type loader struct {
 	layers   *viper.Viper
 	files    []string // in the order read
 	mistakes []mistake
+	faulty   map[[2]string]bool // by owner and key
 	warnings []Problem
 }
 
@@ -105,7 +104,7 @@ type mistake struct {
 }
 
 func decode(path string, root *yaml.Node, flags *pflag.FlagSet) (*Config, *loader) {
-	l := &loader{layers: viper.New()}
+	l := &loader{layers: viper.New(), faulty: map[[2]string]bool{}}
 	config, parts := &Config{Path: path}, &parts{}
 	top := l.open(path, root)
 	keys := topKeys(config, parts)
@@ -117,11 +116,12 @@ func decode(path string, root *yaml.Node, flags *pflag.FlagSet) (*Config, *loade
 	if config.Queue.MaxMemory == 0 {
 		config.Queue.MaxMemory = usableMemory() / 2
 	}
-	defaults := parts.checkDefaults()
-	for _, entry := range named("pool", parts.pools) {
+	pools, schedules := named("pool", parts.pools), named("schedule", parts.schedules)
+	defaults := parts.checkDefaults(len(pools) + len(schedules))
+	for _, entry := range pools {
 		config.Pools = append(config.Pools, decodePool(entry, defaults, config.Queue.Source))
 	}
-	for _, entry := range named("schedule", parts.schedules) {
+	for _, entry := range schedules {
 		config.Schedules = append(config.Schedules, decodeSchedule(entry, defaults))
 	}
 	return config, l
@@ -147,11 +147,15 @@ func (v value) preset(keys []key) {
 	}
 }
 
+func (l *loader) record(m mistake) {
+	top, _, _ := strings.Cut(m.path, ".")
+	l.mistakes, l.faulty[[2]string{m.owner, top}] = append(l.mistakes, m), true
+}
+
 // failed reports whether one of an owner's keys has a mistake, so that a rule about it would only repeat that.
 func (l *loader) failed(owner string, keys ...string) bool {
-	return slices.ContainsFunc(l.mistakes, func(m mistake) bool {
-		top, _, _ := strings.Cut(m.path, ".")
-		return (m.owner == owner || m.owner == "defaults") && slices.Contains(keys, top)
+	return slices.ContainsFunc(keys, func(key string) bool {
+		return l.faulty[[2]string{owner, key}] || l.faulty[[2]string{"defaults", key}]
 	})
 }
 
@@ -160,11 +164,7 @@ func (l *loader) problems() Problems {
 	for i, m := range l.mistakes {
 		problems[i] = m.Problem
 	}
-	if problems = l.sorted(problems); len(problems) > maxProblems {
-		more := Problem{File: l.files[0], Message: fmt.Sprintf("and %d more mistakes", len(problems)-maxProblems)}
-		problems = append(problems[:maxProblems], more)
-	}
-	return problems
+	return Problems(l.sorted(problems)).Shorten()
 }
 
 // sorted puts problems in file order and drops repeats.

@@ -22,7 +22,7 @@ func newPoolDraft() *poolDraft {
 }
 
 // decodePool reads a pool twice, because its mode says which keys count, and its first slot goes into its templates.
-func decodePool(v value, defaults []value, source Source) Pool {
+func decodePool(v value, defaults map[string]value, source Source) Pool {
 	v.pool = &poolFacts{name: v.name}
 	first := draftPool(v, defaults, source, "")
 	v.pool.firstSlot = first.FirstSlot
@@ -38,7 +38,7 @@ func decodePool(v value, defaults []value, source Source) Pool {
 }
 
 // draftPool lays a pool's keys over "defaults" and the presets. With a mode, it passes over the keys that it ignores.
-func draftPool(v value, defaults []value, source Source, mode Mode) *poolDraft {
+func draftPool(v value, defaults map[string]value, source Source, mode Mode) *poolDraft {
 	p := newPoolDraft()
 	p.Name, p.Directory, p.Queue = v.name, v.dir, source
 	keys := poolKeys(p)

@@ -14,7 +14,7 @@ type scheduleDraft struct {
 	every time.Duration
 }
 
-func decodeSchedule(v value, defaults []value) Schedule {
+func decodeSchedule(v value, defaults map[string]value) Schedule {
 	s := &scheduleDraft{zone: time.Local}
 	s.Name, s.Process.Directory = v.name, v.dir
 	keys := scheduleKeys(s)

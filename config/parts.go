@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beanrow/beanrow/config/internal/text"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/beanrow/beanrow/config/internal/text"
 )
 
 // parts holds the sections that are decoded last, once every included file has been read.
@@ -65,7 +66,7 @@ func (p *parts) includeFile(from value, path string) error {
 	root, err := readDocument(path)
 	if syntax, ok := errors.AsType[Problems](err); ok {
 		from.files = append(from.files, path)
-		from.mistakes = append(from.mistakes, mistake{Problem: syntax[0]})
+		from.record(mistake{Problem: syntax[0]})
 		return nil
 	} else if err != nil {
 		return err
@@ -78,14 +79,19 @@ func (p *parts) includeFile(from value, path string) error {
 	return nil
 }
 
-// checkDefaults reports the mistakes in "defaults" once, and returns it.
-func (p *parts) checkDefaults() []value {
-	for i := range p.defaults {
-		v := &p.defaults[i]
-		v.owner, v.path, v.given, v.pool = "defaults", "", map[string]value{}, &poolFacts{name: "pool"}
-		v.decodeKeys(poolKeys(newPoolDraft()))
+// checkDefaults reports the mistakes in "defaults" once, and returns its keys for some number of heirs.
+func (p *parts) checkDefaults(heirs int) map[string]value {
+	if p.defaults == nil {
+		return nil
 	}
-	return p.defaults
+	v := p.defaults[0]
+	if spend(v.node, maxExpanded/max(heirs, 1)) < 0 {
+		v.failf("copied into each pool, these expand beyond the limit of %s", FormatSize(maxExpanded))
+		return nil
+	}
+	v.owner, v.path, v.given, v.pool = "defaults", "", map[string]value{}, &poolFacts{name: "pool"}
+	v.decodeKeys(poolKeys(newPoolDraft()))
+	return v.given
 }
 
 func label(noun, name string) string {
@@ -117,14 +123,12 @@ func named(noun string, sections []value) (list []value) {
 }
 
 // inherit stores those of the "defaults" that a table has keys for, as if the owner of v had set them.
-func (v value) inherit(defaults []value, keys []key) map[string]value {
+func (v value) inherit(defaults map[string]value, keys []key) map[string]value {
 	given := map[string]value{}
-	for _, d := range defaults {
-		for _, k := range keys {
-			if entry, found := d.given[k.name]; found && !v.failed(d.owner, k.name) {
-				entry.pool, entry.given, given[k.name] = v.pool, given, entry
-				entry.decode(k.kind)
-			}
+	for _, k := range keys {
+		if entry, found := defaults[k.name]; found && !v.failed(entry.owner, k.name) {
+			entry.pool, entry.given, given[k.name] = v.pool, given, entry
+			entry.decode(k.kind)
 		}
 	}
 	return given

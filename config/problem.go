@@ -29,3 +29,15 @@ func (ps Problems) Error() string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+// maxProblems is how many problems are listed before the rest are only counted.
+const maxProblems = 100
+
+// Shorten replaces the end of a list that nobody would read with its length.
+func (ps Problems) Shorten() Problems {
+	if len(ps) <= maxProblems+1 {
+		return ps
+	}
+	more := Problem{File: ps[maxProblems].File, Message: fmt.Sprintf("and %d more", len(ps)-maxProblems)}
+	return append(ps[:maxProblems], more)
+}

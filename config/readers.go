@@ -7,9 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/beanrow/beanrow/config/internal/text"
 	"github.com/beanrow/beanrow/queue"
-	"go.yaml.in/yaml/v3"
 )
 
 var leadingAssignment = regexp.MustCompile(`^\s*([A-Za-z_]\w*)=`)
@@ -153,7 +154,7 @@ func exitCodes(field *map[int]queue.Action) kind {
 }
 
 func parseAutorestart(text string) (Autorestart, error) {
-	if on, err := parseBool(text); err == nil && on {
+	if on, err := ParseBool(text); err == nil && on {
 		return RestartAlways, nil
 	} else if err == nil {
 		return RestartNever, nil

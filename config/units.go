@@ -111,7 +111,8 @@ func parseRate(text string) (RateLimit, error) {
 	return RateLimit{Jobs: jobs, Per: per}, nil
 }
 
-func parseBool(text string) (bool, error) {
+// ParseBool reads true, yes, on or 1, and their opposites.
+func ParseBool(text string) (bool, error) {
 	switch strings.ToLower(text) {
 	case "true", "yes", "on", "1":
 		return true, nil

@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beanrow/beanrow/config/internal/text"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/beanrow/beanrow/config/internal/text"
 )
 
 // value is a YAML node, with what is needed to read it and to say where it stands.
@@ -49,7 +50,7 @@ func (v value) fail(err error) {
 		return
 	}
 	for message := range strings.SplitSeq(err.Error(), "\n") {
-		v.mistakes = append(v.mistakes, mistake{v.problem(message), v.owner, v.path})
+		v.record(mistake{v.problem(message), v.owner, v.path})
 	}
 }
 
@@ -202,5 +203,5 @@ func (v value) failUnknown(keys []key) {
 	problem := v.problem(fmt.Sprintf("unknown key %.60q; %s", v.name, suggest(v.name, keys)))
 	// The mistake counts against the key that was probably meant, which then is not also reported as missing.
 	v.name = cmp.Or(text.Nearest(v.name, names(keys)), v.name)
-	v.mistakes = append(v.mistakes, mistake{problem, v.owner, v.below().path})
+	v.record(mistake{problem, v.owner, v.below().path})
 }
