@@ -96,7 +96,7 @@ func kickedJobHasAFreshBudget(t *testing.T, q Queue) {
 	Expect(t, c, "behind", 1)
 	Settle(t, c, queue.Delete)
 	ExpectStats(t, q, queue.Stats{Tube: "a", Buried: 1})
-	q.Kick("a")
+	KickBuried(t, q, "a")
 	Expect(t, c, "x", 1)
 }
 

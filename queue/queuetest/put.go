@@ -1,6 +1,7 @@
 package queuetest
 
 import (
+	"context"
 	"errors"
 	"regexp"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/beanrow/beanrow/internal/testenv"
 	"github.com/beanrow/beanrow/queue"
 )
 
@@ -21,6 +23,8 @@ var putPromises = map[string]promise{
 	"IllegalTubeNamesAreRefused":    illegalTubeNamesAreRefused,
 	"UnusualTubeNamesWork":          unusualTubeNamesWork,
 	"StatsCountEachStateOfEachTube": statsCountEachState,
+	"StatsShowWaitAndThroughput":    statsShowWaitAndThroughput,
+	"JobPutBuriedReachesNoWorker":   jobPutBuriedReachesNoWorker,
 }
 
 func numbers(n int) []string {
@@ -97,7 +101,7 @@ func priorityIsKeptOrRefused(t *testing.T, q Queue) {
 		}
 		Settle(t, c, action)
 		if action == queue.Bury {
-			q.Kick("a")
+			KickBuried(t, q, "a")
 		}
 	}
 }
@@ -180,6 +184,9 @@ func statsCountEachState(t *testing.T, q Queue) {
 
 	got, err := q.Stats(t.Context(), []string{"t-b", "missing", "t-*", "none-*"})
 	Must(t, err)
+	for i := range got {
+		got[i] = counts(got[i])
+	}
 	slices.SortFunc(got, func(a, b queue.Stats) int { return strings.Compare(a.Tube, b.Tube) })
 	want := []queue.Stats{
 		{Tube: "missing"}, {Tube: "t-a", Ready: 4, Delayed: 3, Reserved: 1, Buried: 2}, {Tube: "t-b", Ready: 1},
@@ -187,4 +194,55 @@ func statsCountEachState(t *testing.T, q Queue) {
 	if !slices.Equal(got, want) {
 		t.Fatalf("got %+v, want %+v", got, want)
 	}
+}
+
+func statsShowWaitAndThroughput(t *testing.T, q Queue) {
+	read := func() queue.Stats {
+		stats, err := q.Stats(t.Context(), []string{"a"})
+		Must(t, err)
+		return stats[0]
+	}
+	// The delayed jobs keep the tube from being forgotten.
+	late := Job("a", "late")
+	late.Delay = time.Hour
+	start := time.Now()
+	put(t, q, late, late, late, late)
+	Put(t, q, "a", numbers(5)...)
+	if !q.NoAges {
+		testenv.Eventually(t, "the oldest job has waited", func() bool { return read().Oldest > 0 })
+	}
+	before := read()
+	if before.Oldest < 0 || before.Oldest > time.Since(start)+time.Second {
+		t.Fatalf("a job has waited %s after %s", before.Oldest, time.Since(start))
+	}
+	drain(t, Consume(t, q, "a"), 5)
+	if after := read(); after.Oldest != 0 || after.Deleted-before.Deleted != 5 {
+		t.Fatalf("working all 5 ready jobs turned %+v into %+v", before, after)
+	}
+}
+
+func jobPutBuriedReachesNoWorker(t *testing.T, q Queue) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	c := Consume(t, q, "a")
+	result := Await(ctx, t, c)
+	pause()
+	put(t, q, slices.Repeat([]queue.NewJob{buried("a", "buried")}, 20)...)
+	Put(t, q, "a", "ready")
+	ExpectBody(t, result, "ready")
+	Settle(t, c, queue.Delete)
+	ExpectStats(t, q, queue.Stats{Tube: "a", Buried: 20})
+	for _, r := range Scan(t, q, "a", queue.Buried) {
+		if string(r.Body) != "buried" || r.Failure != failure || r.Delay != 0 {
+			t.Fatalf("got %+v, want the body and the failure that were put", r)
+		}
+	}
+	KickBuried(t, q, "a")
+	Expect(t, c, "buried", 1)
+}
+
+func buried(tube, body string) queue.NewJob {
+	job := Job(tube, body)
+	job.Buried = &failure
+	return job
 }

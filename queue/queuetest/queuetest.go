@@ -1,4 +1,4 @@
-// Package queuetest holds a queue.Broker to the contract in package queue. Each queue runs the same suite, so the
+// Package queuetest holds a queue.Queue to the contract in package queue. Each queue runs the same suite, so the
 // supervisor can treat them alike. The helpers also serve tests of what is particular to one queue.
 package queuetest
 
@@ -11,25 +11,26 @@ import (
 	"github.com/beanrow/beanrow/queue"
 )
 
-// Queue is an empty queue under test, with what the suite cannot learn through the Broker.
+// Queue is an empty queue under test, with what the suite cannot learn through the contract.
 type Queue struct {
-	queue.Broker
+	queue.Queue
 
 	// MaxJobSize is the size of the largest body that the queue takes. It is at least 64,000 bytes.
 	MaxJobSize int
-	// Kick makes the buried jobs of a tube ready, as an operator would.
-	Kick func(tube string)
 
 	NoPriorities bool // any priority but the default is refused
 	FreeNames    bool // tube names are not bound by the beanstalkd protocol
 	NoOrder      bool // the jobs of one tube may overtake each other
+	NoAges       bool // the queue does not know when a job was put
+	NoTTRs       bool // a job's TTR is not stored with it
+	NoPutIDs     bool // the id that Put returns does not find the job again; only the one in its Record does
 }
 
-// Run checks the contract. It calls open once for each promise, and closes the Broker itself.
+// Run checks the contract. It calls open once for each promise, and closes the queue itself.
 func Run(t *testing.T, open func(t *testing.T) Queue) {
 	// The promises mostly wait, so they all run at once, which t.Parallel would cap at the number of cores.
 	var running sync.WaitGroup
-	for _, group := range []map[string]promise{putPromises, reservePromises, holdPromises} {
+	for _, group := range []map[string]promise{putPromises, reservePromises, holdPromises, inspectPromises} {
 		for name, check := range group {
 			running.Go(func() {
 				t.Run(name, func(t *testing.T) {
@@ -107,10 +108,12 @@ func Expect(t testing.TB, c queue.Consumer, body string, attempt int) queue.Info
 	return info
 }
 
+var failure = queue.Failure{Reason: "exit code 1", Stderr: "card declined\né"}
+
 // Settle ends a hold at once, with no delay.
 func Settle(t testing.TB, c queue.Consumer, action queue.Action) {
 	t.Helper()
-	Must(t, c.Settle(queue.Outcome{Action: action, Failure: queue.Failure{Reason: "exit code 1"}}))
+	Must(t, c.Settle(queue.Outcome{Action: action, Failure: failure}))
 }
 
 // ExpectStats checks the counts of the tube that want names.
@@ -118,8 +121,34 @@ func ExpectStats(t testing.TB, b queue.Broker, want queue.Stats) {
 	t.Helper()
 	got, err := b.Stats(t.Context(), []string{want.Tube})
 	Must(t, err)
-	if len(got) != 1 || got[0] != want {
+	if len(got) != 1 || counts(got[0]) != want {
 		t.Fatalf("got stats %+v, want %+v", got, want)
+	}
+}
+
+// counts leaves out what depends on time and history.
+func counts(s queue.Stats) queue.Stats {
+	s.Oldest, s.Deleted = 0, 0
+	return s
+}
+
+// Scan returns the jobs of a tube that are in one of the states.
+func Scan(t testing.TB, q queue.Inspector, tube string, states ...queue.State) []queue.Record {
+	t.Helper()
+	var records []queue.Record
+	Must(t, q.Scan(t.Context(), tube, states, func(r queue.Record) bool {
+		records = append(records, r)
+		return true
+	}))
+	return records
+}
+
+// KickBuried makes the buried jobs of a tube ready, as an operator would.
+func KickBuried(t testing.TB, q queue.Inspector, tube string) {
+	t.Helper()
+	ids := idsOf(Scan(t, q, tube, queue.Buried))
+	if n, err := q.Kick(t.Context(), ids); err != nil || n != len(ids) {
+		t.Fatalf("kicking %d jobs gave %d, %v", len(ids), n, err)
 	}
 }
 
