@@ -1,0 +1,141 @@
+package bundled
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/beanrow/beanrow/queue/core"
+)
+
+// Ids are set aside on disk before they are handed out, so that not even a power cut can bring one back.
+const idLease = 100_000
+
+// keeper does the chores that no client should wait for.
+type keeper struct {
+	*Queue
+	compactor
+	pacer
+	trouble      string // as last reported
+	memoryWarned time.Time
+}
+
+func (q *Queue) keep() {
+	k := keeper{Queue: q, compactor: compactor{q: q}}
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		k.round()
+		// In trouble each client signals, and each round would write until the disk is full again.
+		chores := q.journal.chores
+		if k.trouble != "" {
+			chores = nil
+		}
+		select {
+		case <-chores:
+		case <-ticker.C:
+		case <-q.done:
+			return
+		}
+	}
+}
+
+func (k *keeper) round() {
+	var err error
+	for more := true; more; {
+		err = k.log.Prepare(0)
+		if k.log.Full() != nil || k.trouble != "" {
+			err = cmp.Or(err, k.log.Sync(k.log.End()))
+		}
+		if !k.log.Cramped() {
+			err = cmp.Or(err, k.saveBase(), k.catchUp())
+		}
+		var dropErr error
+		more, dropErr = k.compact()
+		err = cmp.Or(err, dropErr)
+	}
+	k.report(cmp.Or(k.Err(), err))
+}
+
+func (k *keeper) report(err error) {
+	k.mu.Lock()
+	memory, refused, closed := k.core.Memory(), k.refused, k.closed
+	k.refused = false
+	k.mu.Unlock()
+	if closed {
+		return
+	}
+	k.pace(memory)
+	logger := k.options.Logger
+	if refused && time.Since(k.memoryWarned) > time.Minute {
+		k.memoryWarned = time.Now()
+		logger.Warn("the queue refuses puts, because its jobs have reached queue.max_memory", "bytes", memory)
+	}
+	switch {
+	case err != nil && err.Error() != k.trouble:
+		k.trouble = err.Error()
+		logger.Error("the queue cannot write to its log", "error", err)
+	case err == nil && k.trouble != "":
+		k.trouble = ""
+		logger.Info("the queue writes to its log again")
+	}
+}
+
+// idsLeft counts the ids that are set aside and not yet used. The caller has the lock.
+func (q *Queue) idsLeft() uint64 {
+	return max(q.journal.base.ceiling, q.lastID) - q.lastID
+}
+
+// saveBase brings the base up to date. Each segment gets one, so that older segments can go with no further write.
+func (q *Queue) saveBase() error {
+	q.baseMu.Lock()
+	defer q.baseMu.Unlock()
+	q.mu.Lock()
+	l := q.journal
+	b := base{ceiling: q.lastID + idLease, skew: q.clock.skew()}
+	if q.closed {
+		b.ceiling = q.lastID
+	} else if q.idsLeft() > idLease/2 && l.baseSegment == l.end.Segment() && (b.skew-l.base.skew).Abs() < time.Second {
+		q.mu.Unlock()
+		return nil
+	}
+	segment := l.append(appendBase(l.scratch, b), nil)
+	end := l.end
+	q.mu.Unlock()
+	if err := q.log.Sync(end); err != nil {
+		return err
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	l.base, l.baseSegment = b, segment
+	return nil
+}
+
+// catchUp writes the changes that had to wait for disk space.
+func (q *Queue) catchUp() error {
+	for more := true; more && q.log.Full() == nil; {
+		now, err := q.begin()
+		if err != nil {
+			return err
+		}
+		jobs := make([]*core.Job, 0, batch)
+		for id := range q.journal.behind {
+			if jobs = append(jobs, q.core.Job(id)); len(jobs) == batch {
+				break
+			}
+		}
+		for _, j := range jobs {
+			delete(q.journal.behind, j.ID)
+			q.journal.Changed(j)
+			if j.Failure != nil {
+				q.journal.Failed(j, j.FailureSize())
+			}
+		}
+		end := q.end(now)
+		if more = len(jobs) > 0; more {
+			if err := q.write(end); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
