@@ -15,9 +15,9 @@ func parseCron(text string) (*cron.SpecSchedule, error) {
 	if strings.Contains(text, "TZ=") {
 		return nil, errors.New("give the time zone in the timezone key")
 	}
-	// cron takes 7 for Sunday too, but the library does not.
+	// A week may also end on Sunday, as day 7, but not for the library.
 	if fields := strings.Fields(text); len(fields) == 5 {
-		days := strings.Split(fields[4], ",")
+		days := strings.Split(strings.ReplaceAll(strings.ToLower(fields[4]), "-sun", "-7"), ",")
 		for i, entry := range days {
 			if from, isRange := strings.CutSuffix(entry, "-7"); isRange {
 				days[i] = from + "-6,0"

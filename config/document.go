@@ -13,15 +13,16 @@ import (
 // maxExpanded bounds the size of a document once its aliases are written out.
 const maxExpanded = 8 << 20
 
-// parseDocument reads the one YAML document of a file. An empty file gives an empty map.
-func parseDocument(file, content string) (*yaml.Node, *Problem) {
+// parseDocument reads the one YAML document of a file. An empty file gives an empty map. Its size, with the aliases
+// written out, is added to expanded.
+func parseDocument(file, content string, expanded *int) (*yaml.Node, *Problem) {
 	root := &yaml.Node{Kind: yaml.MappingNode}
 	for decoder, found := yaml.NewDecoder(strings.NewReader(content)), false; ; {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		switch {
 		case errors.Is(err, io.EOF):
-			if spend(root, maxExpanded) < 0 {
+			if *expanded = maxExpanded - spend(root, maxExpanded-*expanded); *expanded > maxExpanded {
 				return nil, &Problem{File: file, Message: "aliases expand beyond the limit of " +
 					FormatSize(maxExpanded) + ", or one refers to itself"}
 			}
@@ -59,13 +60,16 @@ func isEmpty(node *yaml.Node) bool {
 
 var syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 
+// A sample that was copied from a web page has these.
+const noBreakHint = "this line is indented with no-break spaces; replace them with plain ones"
+
 // syntaxHints name the usual causes of a syntax error, by the look of the line.
 var syntaxHints = []struct {
 	line *regexp.Regexp
 	hint string
 }{
 	{regexp.MustCompile(`^ *\t`), "this line is indented with a tab; YAML needs spaces"},
-	{regexp.MustCompile(`^\s*\x{a0}`), "this line is indented with no-break spaces; replace them with plain ones"},
+	{regexp.MustCompile(`^\s*\x{a0}`), noBreakHint},
 	{regexp.MustCompile(`: +[\[{].*\$\{`), `inside [ ] or { }, put quotes around a value that holds ${...}`},
 	{regexp.MustCompile("(: +|- +|[\\[,] *)[*@%`]"), "put quotes around a value that starts with *, @, % or `"},
 	{regexp.MustCompile(`: +[^"'\[{\s].*: `), `put quotes around a value that holds ": "`},

@@ -1,42 +1,55 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
 
 	"github.com/beanrow/beanrow/config/internal/text"
 )
 
+// maxEnvSize bounds what the variables in a process's env files may bring in.
+const maxEnvSize = 8 << 20
+
 var (
 	envAssignment = regexp.MustCompile(`^(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*=`)
 	// envValue is a value in double, single or no quotes, and the rest of its line. Only quotes span lines.
 	envValue = regexp.MustCompile(`^(?:[ \t]*(?:"((?:[^"\\]|\\(?s:.))*)"|'([^']*)')[ \t]*(?:#.*)?` +
 		`|[ \t]+#.*|[ \t]*(|[^"'\s].*?)(?:[ \t]+#.*)?[ \t]*)(?:\n|$)`)
-	envEscapes = strings.NewReplacer(`\"`, `"`, `\\`, `\`, `\$`, `$`, `\n`, "\n")
+	envEscapes = strings.NewReplacer(`\"`, `"`, `\\`, `\`, `\${`, `$${`, `\$`, `$`, `\n`, "\n", `\r`, "\r", `\t`, "\t")
 )
 
-// ReadEnvFiles returns the variables in the process's env files, later files winning. Nothing in a value expands. The
-// dotenv libraries are no use here: they rewrite a value such as pa$$word, and quote secrets in their errors.
+// ReadEnvFiles returns the variables in the process's env files, later files winning. Outside single quotes, ${NAME}
+// expands as in workers.yaml: a stock Laravel .env relies on it. The dotenv libraries are no use here: they rewrite a
+// value such as pa$$word, and quote secrets in their errors.
 func (p Process) ReadEnvFiles() (map[string]string, error) {
-	env := map[string]string{}
+	r := &envReader{own: p.Env, read: map[string]string{}}
 	for _, path := range p.EnvFiles {
 		content, err := text.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("env_file: %w", err)
 		}
-		if problems := parseEnv(path, content, env); problems != nil {
+		if problems := r.parse(path, content); problems != nil {
 			return nil, problems
 		}
 	}
-	return env, nil
+	return r.read, nil
 }
 
-func parseEnv(path, content string, env map[string]string) (problems Problems) {
-	for line := 1; content != "" && len(problems) < maxProblems; {
-		used, mistake := parseEnvEntry(content, env)
-		if mistake != "" {
-			problems = append(problems, Problem{File: path, Line: line, Message: mistake})
+type envReader struct {
+	own      map[string]Template // the env key
+	read     map[string]string
+	expanded int
+}
+
+func (r *envReader) parse(path, content string) (problems Problems) {
+	for line := 1; content != "" && len(problems) < maxProblems && r.expanded <= maxEnvSize; {
+		used, err := r.parseEntry(content)
+		if err != nil {
+			first, _, _ := strings.Cut(err.Error(), "\n")
+			problems = append(problems, Problem{File: path, Line: line, Message: first})
 		}
 		line += strings.Count(content[:used], "\n")
 		content = content[used:]
@@ -44,25 +57,40 @@ func parseEnv(path, content string, env map[string]string) (problems Problems) {
 	return problems
 }
 
-// parseEnvEntry reads one assignment, comment or blank line, and returns how many bytes it took.
-func parseEnvEntry(content string, env map[string]string) (used int, mistake string) {
+// parseEntry reads one assignment, comment or blank line, and returns how many bytes it took.
+func (r *envReader) parseEntry(content string) (used int, err error) {
 	first, afterFirst, _ := strings.Cut(content, "\n")
 	used = len(content) - len(afterFirst)
 	if first = strings.TrimSpace(first); first == "" || first[0] == '#' {
-		return used, ""
+		return used, nil
 	}
 	name := envAssignment.FindStringSubmatch(first)
 	if name == nil {
-		return used, "expected NAME=value; start a comment with #, and put quotes around a value of several lines"
+		return used, errors.New("expected NAME=value; start a comment with #, and put quotes around a value of several lines")
 	}
 	_, rest, _ := strings.Cut(content, "=")
-	value := envValue.FindStringSubmatch(rest)
-	if value == nil {
-		return used, "the value's quote is not closed, or text follows the closing quote"
+	match := envValue.FindStringSubmatch(rest)
+	if match == nil {
+		return used, errors.New("the value's quote is not closed, or text follows the closing quote")
 	}
-	if strings.Contains(value[0], "\x00") {
-		return used, "the value holds a NUL character; remove it"
+	double, single, bare := envEscapes.Replace(match[1]), strings.ReplaceAll(match[2], "${", "$${"), match[3]
+	r.read[name[1]], err = expand(double+single+bare, nil, r.lookUp)
+	if r.expanded > maxEnvSize {
+		err = fmt.Errorf("variables expand beyond the limit of %s", FormatSize(maxEnvSize))
 	}
-	env[name[1]] = envEscapes.Replace(value[1]) + value[2] + value[3]
-	return len(content) - len(rest) + len(value[0]), ""
+	return len(content) - len(rest) + len(match[0]), err
+}
+
+// lookUp returns the value that a worker would get if the files ended here.
+func (r *envReader) lookUp(name string) (string, bool) {
+	value, set := r.read[name]
+	if own, found := r.own[name]; found && !own.PerSlot() {
+		value, set = string(own), true
+	} else if !set {
+		value, set = os.LookupEnv(name)
+	}
+	if r.expanded += len(value); r.expanded > maxEnvSize {
+		return "", true
+	}
+	return value, set
 }

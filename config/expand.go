@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -16,13 +15,13 @@ var (
 
 // expand replaces ${VAR} and ${VAR:-default}. The pool is nil where a value cannot speak of pool and slot. No error
 // quotes the text, which may be a password.
-func expand(text string, pool *poolFacts) (string, error) {
+func expand(text string, pool *poolFacts, lookUp func(name string) (string, bool)) (string, error) {
 	if strings.Contains(text, slotMark) {
 		return "", errors.New("the value holds a NUL character; remove it")
 	}
 	var failures []error
 	expanded := reference.ReplaceAllStringFunc(text, func(ref string) string {
-		result, err := resolve(ref, pool)
+		result, err := resolve(ref, pool, lookUp)
 		if err != nil {
 			failures = append(failures, err)
 		}
@@ -31,7 +30,7 @@ func expand(text string, pool *poolFacts) (string, error) {
 	return expanded, errors.Join(failures...)
 }
 
-func resolve(ref string, pool *poolFacts) (string, error) {
+func resolve(ref string, pool *poolFacts, lookUp func(string) (string, bool)) (string, error) {
 	if ref == "$${" {
 		return "${", nil
 	}
@@ -56,7 +55,7 @@ func resolve(ref string, pool *poolFacts) (string, error) {
 		return "", fmt.Errorf("${%s} is set only in a worker's environment; read it there, as in sh -c 'echo $%[1]s'", name)
 	}
 
-	value, set := os.LookupEnv(name)
+	value, set := lookUp(name)
 	switch {
 	case value == "" && hasDefault:
 		return fallback, nil

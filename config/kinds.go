@@ -13,7 +13,7 @@ import (
 
 // kind is a form of value, tied to the field that receives it.
 type kind struct {
-	name       string // as the reference calls it
+	form       form // for a section, that of the plain value that may replace it
 	set        func(value) error
 	mayBeEmpty bool
 
@@ -22,18 +22,19 @@ type kind struct {
 }
 
 func section(keys ...key) kind {
-	return kind{name: "map", keys: keys}
+	return kind{form: form{name: "map"}, keys: keys}
 }
 
 // or lets a plain value stand for some keys of a section.
 func (k kind) or(short ...string) kind {
-	k.name, k.short = find(k.keys, short[0]).kind.name+" or map", short
+	plain := find(k.keys, short[0]).kind.form
+	k.form, k.short = plain.called(plain.name+" or map"), short
 	return k
 }
 
 // store is the kind of a value that read turns into the content of a field.
-func store[T any](name string, field *T, read func(value) (T, error)) kind {
-	return kind{name: name, set: func(v value) error {
+func store[T any](f form, field *T, read func(value) (T, error)) kind {
+	return kind{form: f, set: func(v value) error {
 		result, err := read(v)
 		if err == nil {
 			*field = result
@@ -43,8 +44,8 @@ func store[T any](name string, field *T, read func(value) (T, error)) kind {
 }
 
 // scalar is the kind of a single value that parse understands.
-func scalar[T any](name string, field *T, parse func(string) (T, error)) kind {
-	return store(name, field, parsed(parse))
+func scalar[T any](f form, field *T, parse func(string) (T, error)) kind {
+	return store(f, field, parsed(parse))
 }
 
 func parsed[T any](parse func(string) (T, error)) func(value) (T, error) {
@@ -108,16 +109,20 @@ func oneOf[T any](choices map[string]T) func(string) (T, error) {
 	}
 }
 
+func word[T any](field *T, choices map[string]T) kind {
+	return scalar(choiceForm(choices), field, oneOf(choices))
+}
+
 func plainText(field *string) kind {
-	return store("text", field, value.text)
+	return store(textForm, field, value.text)
 }
 
 func integer(field *int, least, most int) kind {
-	return scalar("integer", field, between(least, most))
+	return scalar(rangeForm("integer", least, most), field, between(least, most))
 }
 
 func number(field *float64, least, most float64) kind {
-	return scalar("number", field, func(text string) (float64, error) {
+	return scalar(rangeForm("number", least, most), field, func(text string) (float64, error) {
 		result, err := strconv.ParseFloat(text, 64)
 		if inRange := result >= least && result <= most; err != nil || !inRange {
 			return 0, fmt.Errorf("%.40q is not a number from %g to %g", text, least, most)
@@ -127,23 +132,23 @@ func number(field *float64, least, most float64) kind {
 }
 
 func duration(field *time.Duration) kind {
-	return scalar("duration", field, ParseDuration)
+	return scalar(durationForm, field, ParseDuration)
 }
 
 func positiveDuration(field *time.Duration) kind {
-	return scalar("duration", field, positive(ParseDuration))
+	return scalar(durationForm, field, positive(ParseDuration))
 }
 
 func countLimit(field *int) kind {
-	return scalar("integer", field, orOff(between(0, maxCount)))
+	return scalar(rangeForm("integer", 0, maxCount).orOff(), field, orOff(between(0, maxCount)))
 }
 
 func timeLimit(field *time.Duration) kind {
-	return scalar("duration", field, orOff(ParseDuration))
+	return scalar(durationForm.orOff(), field, orOff(ParseDuration))
 }
 
 func sizeLimit(field *int64) kind {
-	return scalar("size", field, orOff(ParseSize))
+	return scalar(sizeForm.orOff(), field, orOff(ParseSize))
 }
 
 // parseName checks the name of an instance, pool, group or schedule, which appears in paths and on command lines.

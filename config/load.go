@@ -81,7 +81,7 @@ func readDocument(path string) (*yaml.Node, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	root, problem := parseDocument(path, content)
+	root, problem := parseDocument(path, content, new(int))
 	if problem != nil {
 		return nil, Problems{*problem}
 	}

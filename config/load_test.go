@@ -43,6 +43,31 @@ func equal[T any](t testing.TB, got, want T) {
 	}
 }
 
+func contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from\n%.2000s", part, text)
+		}
+	}
+}
+
+// pool returns a file whose one pool has some keys, from line 4 on.
+func pool(lines ...string) string {
+	return "pools:\n  p:\n    command: work\n    " + strings.Join(lines, "\n    ") + "\n"
+}
+
+// refusal returns the error for a file that must not load.
+func refusal(t testing.TB, content string) string {
+	t.Helper()
+	_, err := Load(file(t, content), nil)
+	if err == nil {
+		t.Errorf("this file loads:\n%.2000s", content)
+		return ""
+	}
+	return err.Error()
+}
+
 func TestSmallestFileGetsEveryDefault(t *testing.T) {
 	config := load(t, "pools:\n  emails:\n    command: php worker.php\n")
 	bundled := Source{URLs: []string{Bundled}}

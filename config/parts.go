@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,13 +16,15 @@ import (
 type parts struct {
 	defaults, pools, schedules []value
 
-	read  []os.FileInfo // the included files so far
-	depth int
+	includes text.Includes
+	read     []os.FileInfo // the included files so far
+	expanded int           // their size with aliases written out
+	depth    int
 }
 
 // collect is the kind of a section that is only set aside.
-func collect(name string, sections *[]value) kind {
-	return kind{name: name, mayBeEmpty: true, set: func(v value) error {
+func collect(f form, sections *[]value) kind {
+	return kind{form: f, mayBeEmpty: true, set: func(v value) error {
 		*sections = append(*sections, v)
 		return nil
 	}}
@@ -54,22 +55,24 @@ func (p *parts) includeFile(from value, path string) error {
 	}
 	main, _ := os.Stat(from.files[0])
 	switch {
+	case p.includes.Full() || p.expanded > maxExpanded:
+		return nil // the file that passed the limit has been reported
 	case os.SameFile(info, main) || slices.ContainsFunc(p.read, func(i os.FileInfo) bool { return os.SameFile(i, info) }):
 		return fmt.Errorf("%s is already part of this configuration; include each file once", path)
 	case p.depth == text.MaxIncludeDepth:
 		return fmt.Errorf("includes are nested deeper than the limit of %d", text.MaxIncludeDepth)
-	case len(p.read) == text.MaxFiles:
-		return fmt.Errorf("more files are included than the limit of %d", text.MaxFiles)
 	}
 	p.read = append(p.read, info)
 
-	root, err := readDocument(path)
-	if syntax, ok := errors.AsType[Problems](err); ok {
-		from.files = append(from.files, path)
-		from.record(mistake{Problem: syntax[0]})
-		return nil
-	} else if err != nil {
+	content, err := p.includes.ReadFile(path)
+	if err != nil {
 		return err
+	}
+	root, problem := parseDocument(path, content, &p.expanded)
+	if problem != nil {
+		from.files = append(from.files, path)
+		from.record(mistake{Problem: *problem})
+		return nil
 	}
 	top := from.open(path, root)
 	top.owner = "included file"
@@ -110,7 +113,7 @@ func named(noun string, sections []value) (list []value) {
 			case repeated:
 				entry.failf("already defined at %s:%d; rename one of them", other.file, other.line)
 			case entry.node.Kind != yaml.MappingNode && !isEmpty(entry.node):
-				entry.failf(`expected the keys of a %s, such as "command: ...", indented under its name`, noun)
+				entry.failf(`expected the keys of a %s, indented under its name, such as "command: x" with its space`, noun)
 			case len(list) == maxPools:
 				entry.failf("there are more %ss than the limit of %d", noun, maxPools)
 				return nil

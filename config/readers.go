@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,7 +45,7 @@ func readCommandLine(v value) ([]Template, error) {
 	}
 	command := make([]Template, len(words))
 	for i, word := range words {
-		expanded, wordErr := expand(word, v.pool)
+		expanded, wordErr := expand(word, v.pool, os.LookupEnv)
 		command[i], err = Template(expanded), errors.Join(err, wordErr)
 	}
 	return command, err
@@ -113,7 +114,7 @@ func parseTube(name string) (string, error) {
 
 // environment adds to the variables that are there, so that a pool's merge with those of "defaults".
 func environment(field *map[string]Template) kind {
-	return kind{name: "map of text", mayBeEmpty: true, set: func(v value) error {
+	return kind{form: textForm.also(schema{"type": "null"}).byName(), mayBeEmpty: true, set: func(v value) error {
 		for _, entry := range v.entries() {
 			if name, _, found := strings.Cut(entry.name, "="); found {
 				entry.failf(`write "%.60s: value", with a colon in place of "="`, name)
@@ -136,16 +137,16 @@ func environment(field *map[string]Template) kind {
 
 var (
 	parseExitCode = between(0, 255)
-	parseAction   = oneOf(map[string]queue.Action{
+	actions       = map[string]queue.Action{
 		"delete": queue.Delete, "retry": queue.Retry, "release": queue.Retry, "defer": queue.Defer, "bury": queue.Bury,
-	})
+	}
 )
 
 func exitCodes(field *map[int]queue.Action) kind {
-	return kind{name: "map of actions", mayBeEmpty: true, set: func(v value) error {
+	return kind{form: choiceForm(actions).byName(), mayBeEmpty: true, set: func(v value) error {
 		for _, entry := range v.entries() {
 			code, codeErr := parseExitCode(entry.name)
-			action, actionErr := parsed(parseAction)(entry)
+			action, actionErr := parsed(oneOf(actions))(entry)
 			entry.fail(errors.Join(codeErr, actionErr))
 			(*field)[code] = action
 		}

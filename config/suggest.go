@@ -18,6 +18,9 @@ var synonyms = map[string]string{
 
 // suggest says what to write in place of an unknown key.
 func suggest(name string, keys []key) string {
+	if strings.HasPrefix(name, "\u00a0") {
+		return noBreakHint
+	}
 	known, nested := names(keys), paths("", keys)
 	if synonym := synonyms[name]; slices.Contains(nested, synonym) {
 		return didYouMean(synonym)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -139,7 +140,7 @@ func (v value) text() (string, error) {
 func (v value) template() (Template, error) {
 	raw, err := v.raw()
 	if err == nil && !v.verbatim {
-		raw, err = expand(raw, v.pool)
+		raw, err = expand(raw, v.pool, os.LookupEnv)
 	}
 	return Template(raw), err
 }
@@ -179,7 +180,7 @@ func (v value) decodeKeys(keys []key) {
 	for _, entry := range v.entries() {
 		if find(keys, entry.name) != nil {
 			entries[entry.name] = entry.below()
-		} else if !strings.HasPrefix(entry.name, "x-") {
+		} else if !strings.HasPrefix(entry.name, anchorPrefix) {
 			entry.failUnknown(keys)
 		}
 	}

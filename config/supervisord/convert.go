@@ -9,13 +9,15 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/beanrow/beanrow/config"
+	"github.com/beanrow/beanrow/config/internal/text"
 )
 
 // converter turns supervisord files into one YAML document.
 type converter struct {
 	ini
-	files []string
-	root  *yaml.Node
+	files    []string
+	includes text.Includes
+	root     *yaml.Node
 	// A node's Line counts into places, because the options of one section can come from several files.
 	places []place
 
@@ -44,6 +46,7 @@ func convert(path string) (*converter, error) {
 		return nil, err
 	}
 	c.convertDaemon(c.section("supervisord", place{file: path}))
+	c.convertSocket()
 	c.convertPrograms()
 	c.warnUnused()
 	return c, nil
@@ -127,12 +130,12 @@ func (c *converter) path(path string) string {
 }
 
 // scalar returns the node of a text that may hold pieces.
-func (c *converter) scalar(at place, text string) *yaml.Node {
-	if c.hasUnset(text) {
+func (c *converter) scalar(at place, s string) *yaml.Node {
+	if c.hasUnset(s) {
 		c.unreadable[at] = true
 	}
 	node := c.node(at, yaml.ScalarNode)
-	if node.Value = c.spelled(text); node.Value == "" || strings.ContainsFunc(node.Value, unicode.IsControl) {
+	if node.Value = c.spelled(s); node.Value == "" || strings.ContainsFunc(node.Value, unicode.IsControl) {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node

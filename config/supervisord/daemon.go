@@ -2,6 +2,7 @@ package supervisord
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -49,6 +50,23 @@ func (c *converter) convertBase(defaults *yaml.Node, at place) {
 				s.header, c.resolved(c.base))
 			return
 		}
+	}
+}
+
+// convertSocket keeps the control socket open to the group, usually a deploy user's, that may use supervisord's.
+func (c *converter) convertSocket() {
+	s := c.byHeader["unix_http_server"]
+	if s == nil || s.options["chown"] == nil || s.options["chmod"] == nil || s.options["password"] != nil {
+		return
+	}
+	const groupMayUse = 0o060
+	mode, _ := strconv.ParseUint(c.now(s.options["chmod"], nil), 8, 12)
+	owner := s.options["chown"]
+	if _, group, found := strings.Cut(c.expand(owner, nil), ":"); found && mode&groupMayUse == groupMayUse {
+		c.addMap(c.root, "control", owner.place, func(control *yaml.Node) {
+			c.add(control, "group", c.scalar(owner.place, group))
+		})
+		s.kept = "the group in chown"
 	}
 }
 

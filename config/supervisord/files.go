@@ -40,13 +40,10 @@ func (c *converter) include(from *section, files *option, pattern string) (probl
 	}
 	main, _ := os.Stat(c.files[0])
 	for _, path := range matches {
-		if info, err := os.Stat(path); err == nil && (info.IsDir() || os.SameFile(info, main)) {
+		if info, _ := os.Stat(path); os.SameFile(info, main) || c.includes.Full() {
 			continue
 		}
-		if len(c.files) > text.MaxFiles {
-			return append(problems, files.problem("more files are included than the limit of %d", text.MaxFiles))
-		}
-		content, err := text.ReadFile(path)
+		content, err := c.includes.ReadFile(path)
 		if err != nil {
 			problems = append(problems, files.problem("%s", err))
 			continue

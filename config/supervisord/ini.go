@@ -36,6 +36,7 @@ type section struct {
 	place
 	header  string // such as "program:mail"
 	options map[string]*option
+	kept    string // what is used of a section that is otherwise ignored
 }
 
 // kind returns "program" for [program:mail].

@@ -2,6 +2,7 @@ package supervisord
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -230,6 +231,30 @@ numprocs=%(ENV_UNSET_COUNT)s
 	a := loaded.Pools[0]
 	equal(t, []any{a.Directory, a.User, *a.Umask, a.Daemon.Startsecs}, []any{"/srv", "www-data", 2, 7 * time.Second})
 	equal(t, loaded.Warnings, nil)
+}
+
+func TestGroupThatMayUseTheSocketStillMay(t *testing.T) {
+	for options, group := range map[string]string{
+		"chmod=0770\nchown=root:deploy":             "deploy",
+		"chmod=0700\nchown=root:deploy":             "",
+		"chown=root:deploy":                         "",
+		"chmod=0770\nchown=root:deploy\npassword=p": "",
+	} {
+		loaded := load(t, file(t, "[unix_http_server]\n"+options))
+		equal(t, loaded.Control.Group, group)
+		equal(t, strings.Contains(loaded.Warnings[0].Message, "except for the group"), group != "")
+	}
+}
+
+func TestIncludesAreBounded(t *testing.T) {
+	path := file(t, "[include]\nfiles=*.ini")
+	for i := range 1000 {
+		write(t, filepath.Join(filepath.Dir(path), fmt.Sprint(i, ".ini")), "")
+	}
+	load(t, path)
+	write(t, filepath.Join(filepath.Dir(path), "more.ini"), "")
+	_, err := Load(path, nil)
+	contains(t, fmt.Sprint(err), "supervisord.conf:2: includes are beyond the limit of 1000 files")
 }
 
 func TestFileAsPeopleSaveItMeansTheSame(t *testing.T) {

@@ -63,7 +63,11 @@ func (c *converter) warnUnused() {
 		}
 		named := kind == "program" || kind == "group"
 		if instead, known := unsupportedSections[kind]; known {
-			c.warn(s.place, "[%.100s] is ignored: %s", s.header, instead)
+			if s.kept != "" {
+				c.warn(s.place, "[%s] is ignored except for %s: %s", s.header, s.kept, instead)
+			} else {
+				c.warn(s.place, "[%.100s] is ignored: %s", s.header, instead)
+			}
 			continue
 		}
 		if converted[kind] == nil || !named && s.header != kind {

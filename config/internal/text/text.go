@@ -17,7 +17,8 @@ import (
 // Limits on what one configuration may read.
 const (
 	MaxFileSize     = 1 << 20
-	MaxFiles        = 1000
+	MaxFiles        = 1000    // that are included
+	MaxTotalSize    = 8 << 20 // of those together
 	MaxIncludeDepth = 8
 )
 
@@ -40,10 +41,30 @@ func ReadFile(path string) (string, error) {
 	return lineEnds.Replace(string(data)), nil
 }
 
+// Includes reads the files that one configuration includes.
+type Includes struct {
+	files, size int
+}
+
+// ReadFile is the function of that name, within the limits on all included files together.
+func (in *Includes) ReadFile(path string) (string, error) {
+	content, err := ReadFile(path)
+	in.files, in.size = in.files+1, in.size+len(content)
+	if in.Full() {
+		return "", fmt.Errorf("includes are beyond the limit of %d files or %dMB in all", MaxFiles, MaxTotalSize>>20)
+	}
+	return content, err
+}
+
+// Full reports whether a limit has been passed, so that no more should be read.
+func (in *Includes) Full() bool {
+	return in.files > MaxFiles || in.size > MaxTotalSize
+}
+
 var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 
 // Glob returns the files that match a pattern, in sorted order. A relative pattern starts at dir. As in a shell, a
-// star does not match a leading dot, which keeps editors' hidden copies out.
+// star does not match a leading dot, which keeps editors' hidden copies out. Folders are left out too.
 func Glob(dir, pattern string) ([]string, error) {
 	if !filepath.IsAbs(pattern) {
 		pattern = filepath.Join(globEscapes.Replace(dir), pattern)
@@ -51,7 +72,8 @@ func Glob(dir, pattern string) ([]string, error) {
 	matches, err := filepath.Glob(pattern)
 	var files []string
 	for _, match := range matches {
-		if filepath.Base(match)[0] != '.' || filepath.Base(pattern)[0] == '.' {
+		hidden := filepath.Base(match)[0] == '.' && filepath.Base(pattern)[0] != '.'
+		if info, err := os.Stat(match); !hidden && (err != nil || !info.IsDir()) {
 			files = append(files, match)
 		}
 	}
