@@ -1,0 +1,81 @@
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// Redis starts the real redis-server, with any further flags. It keeps nothing on disk unless they say so.
+func Redis(t testing.TB, flags ...string) *Server {
+	t.Helper()
+	port := FreePort(t)
+	return Serve(t, port, "redis-server", append([]string{
+		"--bind", "127.0.0.1", "--port", strconv.Itoa(port), "--dir", t.TempDir(), "--save", "",
+	}, flags...)...)
+}
+
+// RedisCLI runs one command and returns its output. Arguments such as "-a" may come first.
+func RedisCLI(t testing.TB, s *Server, args ...string) string {
+	t.Helper()
+	_, port, _ := strings.Cut(s.Addr, ":")
+	args = append([]string{"--no-auth-warning", "-h", "127.0.0.1", "-p", port}, args...)
+	output, err := exec.Command(Need(t, "redis-cli"), args...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("redis-cli %q: %v: %s", args, err, output)
+	}
+	return strings.TrimSpace(string(output))
+}
+
+// RedisCluster starts a cluster of three masters.
+func RedisCluster(t testing.TB) []*Server {
+	t.Helper()
+	var nodes []*Server
+	var meet []string
+	for _, slots := range [][2]string{{"0", "5460"}, {"5461", "10922"}, {"10923", "16383"}} {
+		bus := strconv.Itoa(FreePort(t))
+		node := Redis(t, "--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-announce-ip", "127.0.0.1",
+			"--cluster-require-full-coverage", "no")
+		RedisCLI(t, node, "cluster", "addslotsrange", slots[0], slots[1])
+		if meet == nil {
+			meet = append(append([]string{"cluster", "meet"}, strings.Split(node.Addr, ":")...), bus)
+		} else {
+			RedisCLI(t, node, meet...)
+		}
+		nodes = append(nodes, node)
+	}
+	for _, node := range nodes {
+		Eventually(t, "the cluster has formed", func() bool {
+			info := RedisCLI(t, node, "cluster", "info")
+			return strings.Contains(info, "cluster_state:ok") && strings.Contains(info, "cluster_slots_ok:16384")
+		})
+	}
+	return nodes
+}
+
+// RedisSentinel starts a master, its replica, and a sentinel that knows them as "jobs" and is quick to fail over.
+func RedisSentinel(t testing.TB) (sentinel, master, replica *Server) {
+	t.Helper()
+	master = Redis(t, "--repl-diskless-sync-delay", "0")
+	address := strings.Split(master.Addr, ":")
+	replica = Redis(t, "--replicaof", address[0], address[1])
+	Eventually(t, "the replica is in sync", func() bool {
+		return strings.Contains(RedisCLI(t, master, "info", "replication"), "state=online")
+	})
+
+	file := filepath.Join(t.TempDir(), "sentinel.conf")
+	settings := "sentinel monitor jobs " + strings.Join(address, " ") + " 1\n" +
+		"sentinel down-after-milliseconds jobs 2000\nsentinel failover-timeout jobs 3000\n"
+	if err := os.WriteFile(file, []byte(settings), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	port := FreePort(t)
+	sentinel = Serve(t, port, "redis-server", file, "--sentinel", "--bind", "127.0.0.1", "--port", strconv.Itoa(port))
+	Eventually(t, "the sentinel knows the replica", func() bool {
+		return strings.Contains(RedisCLI(t, sentinel, "sentinel", "replicas", "jobs"), "master-link-status\nok")
+	})
+	return sentinel, master, replica
+}

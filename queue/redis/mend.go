@@ -1,0 +1,163 @@
+package redis
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/beanrow/beanrow/queue"
+)
+
+// mendBatch is how many jobs one script kicks or removes. Each removal from a list walks it up to the job.
+const mendBatch = 100
+
+// target is a job to kick or remove. Its key and entry are empty until a search has found it bare.
+type target struct {
+	name, key, entry string
+}
+
+// Peek implements queue.Inspector.
+func (q *Queue) Peek(ctx context.Context, id string) (queue.Record, error) {
+	notFound := fmt.Errorf("%w: %.80q", queue.ErrNotFound, id)
+	tube, name, ok := q.splitID(id)
+	if !ok {
+		return queue.Record{}, notFound
+	}
+	result, err := q.run(ctx, q.scripts.peek, q.keysOf(tube), name)
+	if err != nil {
+		return queue.Record{}, err
+	}
+	if len(result) > 1 {
+		return sight(tube, queue.State(result.text(0)), result.list(1)).Record, nil
+	}
+	var record queue.Record
+	if result.text(0) != "" {
+		places := []shelf{heldShelf, expiredShelf, dueShelf, delayedShelf, listShelf}
+		err = q.search(ctx, tube, []string{name}, places, func(_ string, _ shelf, job sighting) { record = job.Record })
+	}
+	if err == nil && record.ID == "" {
+		return record, notFound
+	}
+	record.ID = id
+	return record, err
+}
+
+// Kick implements queue.Inspector.
+func (q *Queue) Kick(ctx context.Context, ids []string) (int, error) {
+	return q.mend(ctx, "kick", ids, []shelf{delayedShelf})
+}
+
+// Remove implements queue.Inspector.
+func (q *Queue) Remove(ctx context.Context, ids []string) (int, error) {
+	return q.mend(ctx, "remove", ids, []shelf{listShelf, dueShelf, delayedShelf})
+}
+
+func (q *Queue) mend(ctx context.Context, verb string, ids []string, places []shelf) (done int, err error) {
+	tubes, listed := map[string][]target{}, map[string]bool{}
+	for _, id := range ids {
+		if tube, name, ok := q.splitID(id); ok && !listed[id] {
+			tubes[tube], listed[id] = append(tubes[tube], target{name: name}), true
+		}
+	}
+	for _, tube := range slices.Sorted(maps.Keys(tubes)) {
+		stored, bare, err := q.apply(ctx, verb, tube, tubes[tube])
+		if done += stored; err != nil {
+			return done, err
+		}
+		var found []target
+		err = q.search(ctx, tube, bare, places, func(name string, s shelf, job sighting) {
+			found = append(found, target{name, s.key, job.entry})
+		})
+		if err != nil {
+			return done, err
+		}
+		searched, _, err := q.apply(ctx, verb, tube, found)
+		if done += searched; err != nil {
+			return done, err
+		}
+		if verb == "kick" {
+			q.lookout.expect(tube, 0)
+		}
+	}
+	return done, nil
+}
+
+// apply runs the mend script, and returns the names that need a search.
+func (q *Queue) apply(ctx context.Context, verb, tube string, targets []target) (done int, bare []string, err error) {
+	for batch := range slices.Chunk(targets, mendBatch) {
+		args := []any{verb}
+		for _, t := range batch {
+			args = append(args, t.name, t.key, t.entry)
+		}
+		result, err := q.run(ctx, q.scripts.mend, q.keysAndReceipt(tube), args...)
+		if err != nil {
+			return done, nil, err
+		}
+		for i, t := range batch {
+			switch result.number(i) {
+			case -1:
+				bare = append(bare, t.name)
+			case 1:
+				if done++; t.key == listShelf.key {
+					q.unlisted.Add(1)
+				}
+			}
+		}
+	}
+	return done, bare, nil
+}
+
+// search looks for jobs that are not stored under their names, and stops when it has one for each.
+func (q *Queue) search(
+	ctx context.Context, tube string, names []string, places []shelf, found func(string, shelf, sighting),
+) error {
+	for _, s := range places {
+		wanted := map[string][]string{}
+		for _, name := range names {
+			if q.mayBeOn(s, name) {
+				wanted[q.likeness(name)] = append(wanted[q.likeness(name)], name)
+			}
+		}
+		if len(wanted) == 0 {
+			continue
+		}
+		seen := map[string]bool{}
+		_, err := q.walk(ctx, tube, s, func(job sighting) bool {
+			like := q.likeness(job.name)
+			if waiting := wanted[like]; waiting != nil {
+				found(waiting[0], s, job)
+				if seen[waiting[0]], wanted[like] = true, waiting[1:]; len(waiting) == 1 {
+					delete(wanted, like)
+				}
+			}
+			return len(wanted) > 0
+		})
+		if err != nil {
+			return err
+		}
+		names = slices.DeleteFunc(names, func(name string) bool { return seen[name] })
+	}
+	return nil
+}
+
+// likeness is the part of a name by which a bare job is recognized. In a plain list that is the digest of its body: its
+// position shifts, and equal bodies are interchangeable.
+func (q *Queue) likeness(name string) string {
+	if q.url.Layout == List {
+		name, _, _ = strings.Cut(name, "-")
+	}
+	return name
+}
+
+// mayBeOn keeps the name of a job in the plain list from standing for an equal body elsewhere, and the reverse.
+func (q *Queue) mayBeOn(s shelf, name string) bool {
+	if q.url.Layout == Laravel {
+		return true
+	}
+	if strings.HasSuffix(name, "-d") {
+		return s.key == delayedShelf.key
+	}
+	return s == listShelf
+}
