@@ -54,14 +54,17 @@ func spend(node *yaml.Node, budget int) int {
 	return budget
 }
 
+// isEmpty reports whether a value is left out, null or ~. Only an env value or an item of a list reads those as text.
 func isEmpty(node *yaml.Node) bool {
-	return node.Kind == yaml.ScalarNode && node.Tag == "!!null" && node.Value == ""
+	return node.Kind == yaml.ScalarNode && node.Tag == "!!null"
 }
 
 var syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 
 // A sample that was copied from a web page has these.
-const noBreakHint = "this line is indented with no-break spaces; replace them with plain ones"
+const noBreakHint = "this line has no-break spaces; replace them with plain ones"
+
+var crampedKey = regexp.MustCompile(`^\s*[\w-]+:[^\s/]`)
 
 // syntaxHints name the usual causes of a syntax error, by the look of the line.
 var syntaxHints = []struct {
@@ -69,20 +72,26 @@ var syntaxHints = []struct {
 	hint string
 }{
 	{regexp.MustCompile(`^ *\t`), "this line is indented with a tab; YAML needs spaces"},
-	{regexp.MustCompile(`^\s*\x{a0}`), noBreakHint},
+	{regexp.MustCompile(`^[^:]*:?\x{a0}`), noBreakHint},
+	{regexp.MustCompile("^```"), "remove the Markdown fence around the text"},
 	{regexp.MustCompile(`: +[\[{].*\$\{`), `inside [ ] or { }, put quotes around a value that holds ${...}`},
 	{regexp.MustCompile("(: +|- +|[\\[,] *)[*@%`]"), "put quotes around a value that starts with *, @, % or `"},
 	{regexp.MustCompile(`: +[^"'\[{\s].*: `), `put quotes around a value that holds ": "`},
 	{regexp.MustCompile(`: +".*\\`), "a backslash is special in double quotes; use single quotes"},
 	{regexp.MustCompile(`: +("[^"]*"|'[^']*') +[^#\s]`), "a value that starts with a quote must end with it; use a list"},
-	{regexp.MustCompile(`^\s*[\w-]+:[^\s/]`), "put a space after the colon"},
+	{crampedKey, "put a space after the colon"},
 }
 
 func syntaxProblem(file, content string, err error) *Problem {
 	line, message := firstBadLine(content, err)
+	lines := strings.Split(content, "\n")
+	// "a:b" is valid text, so the parser stumbles only on the key after it.
+	if line > 1 && strings.HasPrefix(message, "mapping values") && crampedKey.MatchString(lines[line-2]) {
+		line--
+	}
 	hint := "check the indentation and the quotes"
 	for _, h := range syntaxHints {
-		if h.line.MatchString(strings.Split(content, "\n")[line-1]) {
+		if h.line.MatchString(lines[line-1]) {
 			hint = h.hint
 			break
 		}

@@ -97,6 +97,10 @@ defaults:
 	equal(t, [][]Template{a.OnFailure.Command, b.OnFailure.Command, b.Command}, [][]Template{nil, {"tell"}, {"work", "b"}})
 }
 
+func TestNullSectionIsEmpty(t *testing.T) {
+	equal(t, loadPool(t, "directory: /", "log: null", "on_failure: ~", "env: null"), loadPool(t, "directory: /"))
+}
+
 func TestAnchorsMerge(t *testing.T) {
 	config := load(t, `
 x-php: &php {command: php a.php, numprocs: 2}
@@ -179,6 +183,8 @@ func TestPoolMistakeNamesLineCauseAndFix(t *testing.T) {
 		"numprocs: 1001":                "from 0 to 1000",
 		"numprocs: {min: 3, max: 2}":    "min (3) is above max (2)",
 		"timeout:":                      "the value is missing",
+		"user: null":                    "the value is missing",
+		"tubes: ~":                      "the value is missing",
 		"timeout: 1h30":                 "is not a duration",
 		"timeout: [1]":                  "expected one value",
 		"max_memory: 128":               "128 needs a unit; write 128MB",
@@ -226,6 +232,9 @@ func TestFileMistakeNamesLineCauseAndFix(t *testing.T) {
 		"pools:\n  p:\n\u00a0\u00a0command: a\n":    "no-break spaces",
 		pool("numprocs:3", "user: a"):               "space after the colon",
 		"pools:\n  p:\n    command: caf\xe9\n":      "save the file as UTF-8",
+		"```yaml\n" + pool() + "```\n":              "remove the Markdown fence",
+		"name:\u00a0a\n" + pool():                   "no-break spaces",
+		"name:a\n" + pool():                         ":1: not valid YAML",
 		pool() + "numprocs: 2\n":                    `:5: unknown key "numprocs"; it belongs to a pool`,
 		pool() + "---\nname: b\n":                   `:5: "---" starts a second document`,
 		pool() + "  p: {command: b}\n":              `:5: pools: "p" is already set on line 2`,

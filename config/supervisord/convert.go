@@ -48,6 +48,9 @@ func convert(path string) (*converter, error) {
 	c.convertDaemon(c.section("supervisord", place{file: path}))
 	c.convertSocket()
 	c.convertPrograms()
+	if c.expanded > maxExpanded {
+		return nil, c.sorted(c.mistakes)
+	}
 	c.warnUnused()
 	return c, nil
 }
@@ -135,7 +138,7 @@ func (c *converter) scalar(at place, s string) *yaml.Node {
 		c.unreadable[at] = true
 	}
 	node := c.node(at, yaml.ScalarNode)
-	if node.Value = c.spelled(s); node.Value == "" || strings.ContainsFunc(node.Value, unicode.IsControl) {
+	if node.Value = c.spelled(s); node.ShortTag() == "!!null" || strings.ContainsFunc(node.Value, unicode.IsControl) {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node

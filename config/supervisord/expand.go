@@ -29,6 +29,9 @@ func (c *converter) hold(p piece) string {
 }
 
 func (c *converter) replacePieces(s string, replace func(p piece, held string) string) string {
+	if !strings.Contains(s, mark) {
+		return s
+	}
 	return marked.ReplaceAllStringFunc(s, func(held string) string {
 		index, _ := strconv.Atoi(strings.Trim(held, mark))
 		return replace(c.pieces[index], held)
@@ -71,7 +74,7 @@ func (c *converter) spelled(s string) string {
 // format matches what Python's % operator acts on.
 var format = regexp.MustCompile(`%(?:%|\(([^)]*)\)([-+ #0]*\d*(?:\.\d+)?)([a-zA-Z]))?`)
 
-// maxExpanded bounds the text that all expansions together produce.
+// maxExpanded bounds all values together, with their expansions and the copies of [DEFAULT].
 const maxExpanded = 8 << 20
 
 // expand returns an option's value with %(name)s replaced. Names come from vars, and then from the whole file's.
@@ -80,17 +83,22 @@ func (c *converter) expand(o *option, vars map[string]string) string {
 }
 
 func (c *converter) expandText(o *option, s string, vars map[string]string) string {
-	return format.ReplaceAllStringFunc(s, func(directive string) string {
+	return format.ReplaceAllStringFunc(c.accept(o, s, nil), func(directive string) string {
 		result, err := c.substitute(o, format.FindStringSubmatch(directive), vars)
-		if c.expanded += len(result); c.expanded > maxExpanded {
-			err = fmt.Errorf("expansions add up to more than the limit of %dMB", maxExpanded>>20)
-		}
-		if err != nil {
-			c.fail(o, "%s", err)
-			return c.hold(piece{value: "?"})
-		}
-		return result
+		return c.accept(o, result, err)
 	})
+}
+
+// accept counts a text against the limit. For a mistake it returns a stand-in, so that the conversion can go on.
+func (c *converter) accept(o *option, s string, err error) string {
+	if c.expanded += len(s); c.expanded > maxExpanded {
+		err = fmt.Errorf("the expanded values add up to more than the limit of %dMB", maxExpanded>>20)
+	}
+	if err != nil {
+		c.fail(o, "%s", err)
+		return c.hold(piece{value: "?"})
+	}
+	return s
 }
 
 // expandTwice is for the options that supervisord expands twice, where people write "%%%%" for one percent sign.

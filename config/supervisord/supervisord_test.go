@@ -277,6 +277,12 @@ func TestExpansionBombIsRefused(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "limit of 8MB") {
 		t.Fatalf("%.200v", err)
 	}
+	content := "[DEFAULT]\nuser=" + strings.Repeat("x", 500_000)
+	for i := range 20 {
+		content += fmt.Sprintf("\n[program:p%d]\ncommand=a", i)
+	}
+	_, err = Load(file(t, content), nil)
+	contains(t, fmt.Sprintf("%.500v", err), ":2: user: the expanded values add up")
 }
 
 func TestGuideNamesEveryOption(t *testing.T) {
@@ -300,6 +306,7 @@ func TestGuideNamesEveryOption(t *testing.T) {
 func FuzzRunAndImportAgree(f *testing.F) {
 	f.Add("[program:a]\ncommand=a 'b c' %(process_num)02d $%(ENV_HOME)s\nenvironment=A=\"1\",B=2\nstdout_logfile=x\n")
 	f.Add("[supervisord]\nuser=u\n[group:g]\nprograms=a\n[program:a]\ncommand=a\n b ;c\npriority=1\nexitcodes=1,2\n")
+	f.Add("[program:null]\ncommand=null\nuser=~\n")
 	f.Fuzz(func(t *testing.T, content string) {
 		if strings.Contains(content, "include") {
 			t.Skip("it would read files outside the test")
