@@ -277,11 +277,11 @@ func TestExpansionBombIsRefused(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "limit of 8MB") {
 		t.Fatalf("%.200v", err)
 	}
-	content := "[DEFAULT]\nuser=" + strings.Repeat("x", 500_000)
+	lines := []string{"[DEFAULT]", "user=" + strings.Repeat("x", 500_000)}
 	for i := range 20 {
-		content += fmt.Sprintf("\n[program:p%d]\ncommand=a", i)
+		lines = append(lines, fmt.Sprintf("[program:p%d]", i), "command=a")
 	}
-	_, err = Load(file(t, content), nil)
+	_, err = Load(file(t, strings.Join(lines, "\n")), nil)
 	contains(t, fmt.Sprintf("%.500v", err), ":2: user: the expanded values add up")
 }
 
