@@ -42,10 +42,13 @@ linters:
         config:
           files: ["**/config/**.go", "!$test"]
           list-mode: lax
-          allow: [github.com/beanrow/beanrow/config, github.com/beanrow/beanrow/queue$]
+          allow:
+            - github.com/beanrow/beanrow/config
+            - github.com/beanrow/beanrow/queue$
+            - github.com/beanrow/beanrow/queue/redis/redisurl
           deny:
             - pkg: github.com/beanrow/beanrow
-              desc: config imports only the queue contract
+              desc: config imports only the queue contract and the syntax of Redis URLs
         supervisor:
           files: ["**/supervisor/**.go", "!$test"]
           list-mode: lax

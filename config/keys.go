@@ -79,7 +79,7 @@ func includedKeys(parts *parts) []key {
 }
 
 func queueKeys(q *Queue) []key {
-	return []key{
+	return append([]key{
 		{name: "url", kind: store(sourceForm, &q.Source, readSource), preset: Bundled,
 			about: "`bundled`, or the URL of a server. A list of beanstalkd URLs is a set of shards.",
 			flag:  "queue", usage: "where jobs are kept: bundled, or the `URL` of a server"},
@@ -95,7 +95,7 @@ func queueKeys(q *Queue) []key {
 		{name: "max_memory", kind: scalar(sizeForm, &q.MaxMemory, positive(ParseSize)),
 			about: "The bundled queue refuses puts beyond it. By default, half of the host's or container's memory.",
 			flag:  "queue-max-memory", usage: "`size` at which the bundled queue refuses puts (default half of memory)"},
-	}
+	}, redisKeys()...)
 }
 
 func httpKeys(h *HTTP) []key {

@@ -58,7 +58,8 @@ func DecodeGlobals(path string, root *yaml.Node, flags *pflag.FlagSet) (*Config,
 		return l.failed(label("pool", p.Name), "mode", "tubes", "queue")
 	})
 	l.mistakes = slices.DeleteFunc(l.mistakes, func(m mistake) bool {
-		return m.owner != "" || !slices.Contains([]string{"name", "state_dir", "queue", "queue.url"}, m.path)
+		return m.owner != "" || !slices.Contains([]string{"name", "state_dir", "queue", "queue.url"}, m.path) &&
+			find(redisKeys(), strings.TrimPrefix(m.path, "queue.")) == nil
 	})
 	if len(l.mistakes) > 0 {
 		return nil, l.problems()
@@ -111,6 +112,7 @@ func decode(path string, root *yaml.Node, flags *pflag.FlagSet) (*Config, *loade
 	top.preset(keys)
 	top.decodeKeys(keys)
 	l.applyGlobals(keys, flags, top.given)
+	config.Queue.Source = config.Queue.withRedisKeys(top.given)
 
 	_, config.Queue.Selected = top.given["queue"]
 	if config.Queue.MaxMemory == 0 {

@@ -54,6 +54,9 @@ func draftPool(v value, defaults map[string]value, source Source, mode Mode) *po
 	p.given = v.inherit(defaults, keys)
 	v.decodeKeys(keys)
 	maps.Copy(p.given, v.given)
+	if mode != "" && mode != Laravel {
+		p.Queue = p.Queue.withRedisKeys(p.given)
+	}
 	return p
 }
 

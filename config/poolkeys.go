@@ -16,11 +16,11 @@ func poolKeys(p *poolDraft) []key {
 			about: "The worker and its arguments. Each pool needs one."},
 		{name: "mode", kind: word(&p.Mode, modeNames), preset: "exec",
 			about: "How workers get their jobs."},
-		{name: "tubes", kind: store(textForm.orList(), &p.Tubes, readTubes),
+		{name: "queue", kind: section(poolQueueKeys(&p.Queue)...).or("url"), modes: []Mode{Exec, Stream, Daemon},
+			about: "Overrides the top-level `queue`. A plain value is `url`."},
+		{name: "tubes", kind: store(textForm.orList(), &p.Tubes, p.Queue.readTubes),
 			about: "The tubes to work on, earlier ones first; `*` matches any characters. In `exec` and `stream` mode " +
 				"the default is the pool's name. A daemon pool only scales on them."},
-		{name: "queue", kind: store(sourceForm, &p.Queue, readSource), modes: []Mode{Exec, Stream, Daemon},
-			about: "Overrides the top-level `queue.url`."},
 		{name: "numprocs", kind: section(numprocsKeys(&p.Numprocs)...).or("min", "max"),
 			about: "How many workers run. A map makes the pool autoscale."},
 		{name: "target_wait", kind: positiveDuration(&p.TargetWait), preset: "5s",
@@ -38,6 +38,13 @@ func poolKeys(p *poolDraft) []key {
 		{name: "log", kind: section(poolLogKeys(p)...).or("file"),
 			about: "Sends the workers' output to files, in place of beanrow's log. A plain value is `file`."},
 	}, processKeys(&p.Process), lifeKeys(&p.Pool), jobKeys(&p.Pool), daemonKeys(&p.Daemon))
+}
+
+func poolQueueKeys(s *Source) []key {
+	return append([]key{
+		{name: "url", kind: store(sourceForm, s, readSource),
+			about: "As at the top level. Without it, the keys below change the top-level queue for this pool."},
+	}, redisKeys()...)
 }
 
 func numprocsKeys(n *Numprocs) []key {

@@ -91,7 +91,7 @@ func readSource(v value) (Source, error) {
 }
 
 // readTubes also splits at commas, which no tube name has, so that one variable can hold several tubes.
-func readTubes(v value) (tubes []string, err error) {
+func (s *Source) readTubes(v value) (tubes []string, err error) {
 	entries, err := each(value.text)(v)
 	if err != nil || len(entries) == 0 {
 		return nil, err
@@ -100,7 +100,7 @@ func readTubes(v value) (tubes []string, err error) {
 	for tube := range strings.SplitSeq(strings.Join(entries, ","), ",") {
 		if tube = strings.TrimSpace(tube); !seen[tube] {
 			tubes, seen[tube] = append(tubes, tube), true
-			if err := queue.CheckPattern(tube); err != nil {
+			if err := s.checkPattern(tube); err != nil {
 				return nil, err
 			}
 		}

@@ -10,6 +10,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/beanrow/beanrow/queue"
+	"github.com/beanrow/beanrow/queue/redis/redisurl"
 )
 
 // IsBundled reports whether the jobs are kept in the queue inside beanrow.
@@ -17,10 +21,19 @@ func (s Source) IsBundled() bool {
 	return slices.Equal(s.URLs, []string{Bundled})
 }
 
+// IsRedis reports whether the jobs are kept in Redis. The one URL then holds all of the queue's settings.
+func (s Source) IsRedis() bool {
+	return len(s.URLs) == 1 && redisurl.Is(s.URLs[0])
+}
+
 // String returns the addresses for a log. It leaves out the user and the query, where passwords go.
 func (s Source) String() string {
 	shown := make([]string, len(s.URLs))
 	for i, raw := range s.URLs {
+		if server, err := redisurl.Parse(raw); err == nil {
+			shown[i] = server.String()
+			continue
+		}
 		address, err := url.Parse(raw)
 		if err != nil || address.Opaque != "" {
 			shown[i] = "(unreadable URL)"
@@ -68,12 +81,16 @@ func parseSource(entries []string) (Source, error) {
 	return Source{URLs: urls}, nil
 }
 
-var errNotAQueue = errors.New("write bundled, beanstalkd://HOST:PORT or beanstalkd+unix:///PATH")
+var errNotAQueue = errors.New("write bundled, beanstalkd://HOST:PORT, beanstalkd+unix:///PATH or redis://HOST:PORT")
 
 // normalizeURL gives each server one spelling, so that equal addresses compare equal.
 func normalizeURL(raw string) (string, error) {
 	if strings.EqualFold(raw, Bundled) {
 		return Bundled, nil
+	}
+	if redisurl.Is(raw) {
+		server, err := redisurl.Parse(raw)
+		return server.Encode(), err
 	}
 	address, err := url.Parse(raw)
 	if err != nil || address.Opaque != "" {
@@ -102,6 +119,55 @@ func normalizeBeanstalkd(address *url.URL) (string, error) {
 	}
 	host := net.JoinHostPort(address.Hostname(), strconv.FormatUint(port, 10))
 	return (&url.URL{Scheme: address.Scheme, Host: host}).String(), nil
+}
+
+// redisKeys are options of a Redis URL that may also be keys beside it. The URL can come from a flag, which is read
+// last, so withRedisKeys stores them.
+func redisKeys() []key {
+	return []key{
+		{name: "layout", kind: word(new(bool), map[string]bool{"list": false, "laravel": true}),
+			about: "Which keys hold the jobs on Redis. The default is `list`."},
+		{name: "prefix", kind: plainText(new(string)),
+			about: "Goes before the name of each tube's list on Redis."},
+		{name: "delay_set", kind: plainText(new(string)),
+			about: "The producers' delay set on Redis, with `*` for the list. The default is `{*}:delayed`."},
+		{name: "lease", kind: positiveDuration(new(time.Duration)),
+			about: "How soon the jobs of a dead host come back on Redis. The default is `60s`."},
+	}
+}
+
+// withRedisKeys folds the keys under "queue" into the URL. They override its options, unless a flag gave those.
+func (s Source) withRedisKeys(given map[string]value) Source {
+	for _, k := range redisKeys() {
+		entry, found := given["queue."+k.name]
+		if !found || entry.failed(entry.owner, "queue") {
+			continue
+		}
+		if !s.IsRedis() {
+			entry.warnf("has no effect, because the queue is not on Redis")
+			continue
+		}
+		if flag := given["queue"]; flag.verbatim && strings.Contains(flag.node.Value, k.name+"=") {
+			continue
+		}
+		// Both were checked when they were read.
+		server, _ := redisurl.Parse(s.URLs[0])
+		text, _ := entry.text()
+		if lease, err := ParseDuration(text); k.name == "lease" && err == nil {
+			text = lease.String()
+		}
+		entry.fail(cmp.Or(server.Set(k.name, strings.TrimSpace(text)), server.Check()))
+		s = Source{URLs: []string{server.Encode()}}
+	}
+	return s
+}
+
+// checkPattern lets through the ":" and the braces that are usual in the names of Redis keys.
+func (s Source) checkPattern(tube string) error {
+	if s.IsRedis() && queue.CheckPattern(strings.NewReplacer(":", "_", "{", "_", "}", "_").Replace(tube)) == nil {
+		return nil
+	}
+	return queue.CheckPattern(tube)
 }
 
 // parseListen reads a TCP address to listen on. A bare port stays on loopback.

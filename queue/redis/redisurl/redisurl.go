@@ -120,7 +120,7 @@ func (u URL) place() string {
 	}
 	place := cmp.Or(strings.Join(u.Addrs, ","), "127.0.0.1:6379")
 	if u.Master != "" {
-		place += "/" + url.QueryEscape(u.Master)
+		place += "/" + strings.ReplaceAll(url.PathEscape(u.Master), "@", "%40")
 	}
 	if !u.Cluster || u.Database != 0 {
 		place += "/" + strconv.Itoa(u.Database)
