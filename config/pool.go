@@ -80,7 +80,8 @@ type PoolLog struct {
 
 // Numprocs is the number of slots. It is fixed where Min equals Max.
 type Numprocs struct {
-	Min, Max int
+	Min int `json:"min"`
+	Max int `json:"max"`
 }
 
 // Retry is the backoff of failed jobs.

@@ -20,6 +20,9 @@ func Backoff(retry config.Retry, attempt int, chance float64) time.Duration {
 // Settled is the age from which a worker's end no longer counts towards a crash loop.
 const Settled = 10 * time.Second
 
+// Pace is the shortest time between two starts in a slot whose worker exits cleanly without having taken a job.
+const Pace = 200 * time.Millisecond
+
 // Respawn is the pause before starting a worker after that many failures in a row. One crash costs no time.
 func Respawn(failures int) time.Duration {
 	return doubling(failures-1, 100*time.Millisecond, 5*time.Second)

@@ -1,0 +1,58 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// Differences names the keys in which two pools, schedules or configurations differ. It shows the values only of
+// numbers and durations, because text may be a secret.
+func Differences[T Pool | Schedule | Config](before, after T) []string {
+	return differences("", reflect.ValueOf(before), reflect.ValueOf(after))
+}
+
+// fieldKeys are the fields whose key is not their name in snake case. Those without one are not compared.
+var fieldKeys = map[string]string{
+	"EnvFiles": "env_file", "Expected": "expected_exit_codes", "URLs": "url", "JSON": "format", "HTTP": "http",
+	"TTR": "ttr", "Path": "", "Pools": "", "Schedules": "", "Warnings": "", "Next": "", "Selected": "",
+}
+
+var wordStart = regexp.MustCompile(`(.)([A-Z])`)
+
+func differences(prefix string, before, after reflect.Value) (keys []string) {
+	for field := range before.Type().Fields() {
+		was, is := before.FieldByIndex(field.Index), after.FieldByIndex(field.Index)
+		key, renamed := fieldKeys[field.Name]
+		if !renamed {
+			key = strings.ToLower(wordStart.ReplaceAllString(field.Name, "${1}_${2}"))
+		}
+		if key == "" || !field.IsExported() || reflect.DeepEqual(was.Interface(), is.Interface()) {
+			continue
+		}
+		switch was.Interface().(type) {
+		case Launch, Process, DaemonOptions:
+			keys = append(keys, differences(prefix, was, is)...)
+		case Source:
+			keys = append(keys, "queue")
+		case Retry, Breaker, Queue, HTTP, Log:
+			keys = append(keys, differences(prefix+key+".", was, is)...)
+		case int64:
+			keys = append(keys, fmt.Sprintf("%s%s %s -> %s", prefix, key, FormatSize(was.Int()), FormatSize(is.Int())))
+		case int, float64, time.Duration, Numprocs, Mode:
+			keys = append(keys, fmt.Sprintf("%s%s %v -> %v", prefix, key, was, is))
+		default:
+			keys = append(keys, prefix+key)
+		}
+	}
+	return keys
+}
+
+func (n Numprocs) String() string {
+	if n.Min == n.Max {
+		return fmt.Sprint(n.Min)
+	}
+	return fmt.Sprintf("%d..%d", n.Min, n.Max)
+}

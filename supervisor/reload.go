@@ -1,0 +1,170 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/beanrow/beanrow/config"
+)
+
+// Change is how one pool in a file differs from the running one.
+type Change struct {
+	Pool    string   `json:"pool"`
+	Effect  Effect   `json:"effect"`
+	Details []string `json:"details,omitempty"` // the keys that differ
+
+	cfg *config.Pool
+}
+
+// Effect is what a reload does to a pool.
+type Effect string
+
+// The effects.
+const (
+	Added    Effect = "added"
+	Removed  Effect = "removed"
+	Updated  Effect = "updated"  // its workers stay
+	Replaced Effect = "replaced" // its workers are restarted
+)
+
+func (c Change) String() string {
+	text := map[Effect]string{
+		Added: "new pool", Removed: "removed; it finishes its jobs first", Updated: "new settings, same workers",
+		Replaced: "new workers",
+	}[c.Effect]
+	if len(c.Details) == 0 {
+		return text
+	}
+	return text + " (" + strings.Join(c.Details, ", ") + ")"
+}
+
+// Compare says what a reload would do to the pools.
+func (s *Supervisor) Compare(cfg *config.Config) (changes []Change) {
+	running := map[string]*config.Pool{}
+	pools := s.list()
+	for _, p := range pools {
+		p.mu.Lock()
+		if !p.removed {
+			running[p.name] = p.cfg
+		}
+		p.mu.Unlock()
+	}
+	for _, next := range cfg.Pools {
+		change := Change{Pool: next.Name, Effect: Added, cfg: &next}
+		if old := running[next.Name]; old != nil {
+			delete(running, next.Name)
+			if change.Details = config.Differences(*old, next); len(change.Details) == 0 {
+				continue
+			}
+			if change.Effect = Replaced; reflect.DeepEqual(old.Launch, next.Launch) {
+				change.Effect = Updated
+			}
+		}
+		changes = append(changes, change)
+	}
+	for _, p := range pools {
+		if running[p.name] != nil {
+			changes = append(changes, Change{Pool: p.name, Effect: Removed})
+		}
+	}
+	return changes
+}
+
+// Reload applies a configuration and waits for the new workers that it calls for. A pool whose new workers do not boot
+// keeps its old settings. If ctx ends first, the reload goes on.
+func (s *Supervisor) Reload(ctx context.Context, cfg *config.Config, progress Progress) error {
+	s.reloading.Lock()
+	pools, trials, err := s.apply(cfg, s.Compare(cfg))
+	go func() {
+		defer s.reloading.Unlock() // the next reload compares with what these trials decide
+		for p, t := range trials {
+			_ = p.await(context.Background(), func() bool { return t.decided })
+		}
+	}()
+	if err != nil {
+		return err
+	}
+	return each(pools, func(p *pool) error {
+		if t := trials[p]; t != nil {
+			return p.report(ctx, t, false, func(text string) { progress(p.name, text) })
+		}
+		var fault error
+		err := p.await(ctx, func() bool {
+			fault = p.bootFault(func(s *slot) bool { return s.served == 0 })
+			return p.quiet() && !p.starting()
+		})
+		return errors.Join(err, fault)
+	})
+}
+
+// apply returns the pools that it has changed, and the trials of those that need new workers.
+func (s *Supervisor) apply(cfg *config.Config, changes []Change) (changed []*pool, trials map[*pool]*trial, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closing {
+		return nil, nil, ErrClosing
+	}
+	s.budget.setLimit(cfg.MaxWorkers)
+	s.schedules.configure(cfg)
+	trials = map[*pool]*trial{}
+	for _, change := range changes {
+		i := slices.IndexFunc(s.pools, func(p *pool) bool { return p.name == change.Pool })
+		if i < 0 {
+			i, s.pools = len(s.pools), append(s.pools, s.newPool(change.cfg))
+		}
+		p := s.pools[i]
+		changed = append(changed, p)
+		p.update(func() {
+			p.note(slog.LevelInfo, "reloaded: "+change.String())
+			if t := p.apply(change); t != nil {
+				trials[p] = t
+			}
+		})
+		if change.Effect == Removed {
+			s.loops.Go(func() { s.forget(p) })
+		}
+	}
+	position := map[string]int{}
+	for i, p := range cfg.Pools {
+		position[p.Name] = i - len(cfg.Pools)
+	}
+	slices.SortStableFunc(s.pools, func(a, b *pool) int { return position[a.name] - position[b.name] })
+	return changed, trials, nil
+}
+
+func (p *pool) apply(change Change) *trial {
+	switch {
+	case change.Effect == Removed:
+		p.removed = true
+		p.stop()
+	case change.Effect == Added:
+		// It may be one that was removed and still drains. Its old slots then count towards numprocs, as they must.
+		p.removed, p.waiting, p.paused, p.scaled = false, false, false, nil
+		p.configure(change.cfg)
+		if change.cfg.Autostart {
+			p.start()
+		}
+	case change.Effect == Replaced && !p.stopped:
+		return p.propose(change.cfg)
+	default:
+		p.configure(change.cfg)
+	}
+	return nil
+}
+
+// forget drops a removed pool when it has drained.
+func (s *Supervisor) forget(p *pool) {
+	_ = p.await(context.Background(), func() bool { return p.empty() || !p.removed })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.removed && p.empty() {
+		s.pools = slices.DeleteFunc(s.pools, func(other *pool) bool { return other == p })
+		p.end()
+	}
+}

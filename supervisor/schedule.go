@@ -1,0 +1,239 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/beanrow/beanrow/config"
+	"github.com/beanrow/beanrow/queue"
+	"github.com/beanrow/beanrow/supervisor/policy"
+)
+
+// scheduler fires the schedules, each from a goroutine of its own.
+type scheduler struct {
+	supervisor *Supervisor
+	tasks      sync.WaitGroup
+
+	mu      sync.Mutex
+	running bool
+	source  config.Source
+	timers  []*timer // in file order
+}
+
+// timer is one schedule. It outlives reloads, so that a changed schedule does not overlap its own last firing.
+type timer struct {
+	cfg    config.Schedule
+	cancel context.CancelFunc
+	status ScheduleStatus
+	job    string // the id of the last job that it put
+}
+
+// ScheduleStatus is one schedule at one moment.
+type ScheduleStatus struct {
+	Name    string    `json:"name"`
+	When    string    `json:"when"`
+	Next    time.Time `json:"next,omitzero"`
+	Last    time.Time `json:"last,omitzero"`
+	Running bool      `json:"running"`
+	Error   string    `json:"error,omitempty"` // of the last firing
+	Skipped int64     `json:"skipped"`         // firings that would have overlapped
+}
+
+// Schedules describes the schedules.
+func (s *Supervisor) Schedules() (statuses []ScheduleStatus) {
+	s.schedules.mu.Lock()
+	defer s.schedules.mu.Unlock()
+	for _, t := range s.schedules.timers {
+		statuses = append(statuses, t.status)
+	}
+	return statuses
+}
+
+// CompareSchedules says what a reload would do to the schedules.
+func (s *Supervisor) CompareSchedules(cfg *config.Config) (changes []string) {
+	c := &s.schedules
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, next := range cfg.Schedules {
+		if t := c.find(next.Name); t == nil {
+			changes = append(changes, "schedule "+next.Name+": new")
+		} else if len(config.Differences(t.cfg, next)) > 0 {
+			changes = append(changes, "schedule "+next.Name+": changed")
+		}
+	}
+	for _, t := range c.timers {
+		if !slices.ContainsFunc(cfg.Schedules, func(next config.Schedule) bool { return next.Name == t.cfg.Name }) {
+			changes = append(changes, "schedule "+t.cfg.Name+": removed")
+		}
+	}
+	return changes
+}
+
+func (c *scheduler) init(s *Supervisor, cfg *config.Config) {
+	c.supervisor = s
+	c.configure(cfg)
+}
+
+func (c *scheduler) find(name string) *timer {
+	if i := slices.IndexFunc(c.timers, func(t *timer) bool { return t.cfg.Name == name }); i >= 0 {
+		return c.timers[i]
+	}
+	return nil
+}
+
+func (c *scheduler) configure(cfg *config.Config) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var timers []*timer
+	for _, next := range cfg.Schedules {
+		t := c.find(next.Name)
+		if t == nil {
+			t = &timer{}
+		} else if t.cfg.When != next.When {
+			t.disarm()
+		}
+		t.cfg, t.status.Name, t.status.When = next, next.Name, next.When
+		timers = append(timers, t)
+	}
+	for _, t := range c.timers {
+		if !slices.Contains(timers, t) {
+			t.disarm()
+		}
+	}
+	c.source, c.timers = cfg.Queue.Source, timers
+	c.arm()
+}
+
+func (c *scheduler) start() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.running = true
+	c.arm()
+}
+
+// stop fires nothing more. Commands that are running go on.
+func (c *scheduler) stop() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.running = false
+	for _, t := range c.timers {
+		t.disarm()
+	}
+}
+
+func (c *scheduler) wait() { c.tasks.Wait() }
+
+func (t *timer) disarm() {
+	if t.cancel != nil {
+		t.cancel()
+		t.cancel = nil
+	}
+}
+
+func (c *scheduler) arm() {
+	for _, t := range c.timers {
+		if c.running && t.cancel == nil {
+			var ctx context.Context
+			ctx, t.cancel = context.WithCancel(context.Background())
+			next := t.cfg.Next
+			c.tasks.Go(func() { c.tick(ctx, t, next) })
+		}
+	}
+}
+
+// tick goes by the wall clock, and looks at it each second in case it is set. After a jump or a suspend it fires once
+// for all the times that have passed, and after a step back it does not fire the same time again.
+func (c *scheduler) tick(ctx context.Context, t *timer, next func(time.Time) time.Time) {
+	for at := next(time.Now().Round(0)); ; at = next(time.Now().Round(0)) {
+		c.mu.Lock()
+		t.status.Next = at
+		c.mu.Unlock()
+		for time.Until(at) > 0 && ctx.Err() == nil {
+			_ = sleep(ctx, min(time.Until(at), time.Second))
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		c.tasks.Go(func() { c.fire(ctx, t, at) })
+	}
+}
+
+var errOverlap = errors.New("its last firing is not over")
+
+func (c *scheduler) fire(ctx context.Context, t *timer, at time.Time) {
+	c.mu.Lock()
+	cfg, source, job, overlaps := t.cfg, c.source, t.job, t.status.Running
+	t.status.Running = true
+	c.mu.Unlock()
+
+	var err error
+	switch {
+	case overlaps:
+		err = errOverlap
+	case len(cfg.Process.Command) > 0:
+		err = c.runCommand(cfg)
+	default:
+		job, err = c.put(ctx, cfg, source, job)
+	}
+
+	c.mu.Lock()
+	if !overlaps {
+		t.status.Running, t.job = false, job
+	}
+	level, message := slog.LevelDebug, "a schedule fired"
+	switch {
+	case errors.Is(err, errOverlap):
+		t.status.Skipped++
+		level, message = slog.LevelWarn, "skipped a schedule, because "+err.Error()
+	case err != nil:
+		t.status.Last, t.status.Error = at, headline(err)
+		level, message = slog.LevelError, "a schedule failed: "+headline(err)
+	default:
+		t.status.Last, t.status.Error = at, ""
+	}
+	c.mu.Unlock()
+	c.supervisor.Logs.Logger().Log(ctx, level, message, "pool", cfg.Name)
+}
+
+func (c *scheduler) runCommand(cfg config.Schedule) error {
+	program, err := resolve(cfg.Process, c.supervisor.Env)
+	if err != nil {
+		return err
+	}
+	spec := program.spec(cfg.Process.Command, 0, map[string]string{"BEANROW_SCHEDULE": cfg.Name})
+	return c.supervisor.runErrand(c.supervisor.forced,
+		errand{spec: spec, timeout: cfg.Timeout, pool: &config.Pool{Name: cfg.Name}})
+}
+
+// put returns the id of the schedule's newest job. While the last one waits or runs, it puts no other. An outage
+// delays the job rather than dropping it.
+func (c *scheduler) put(ctx context.Context, cfg config.Schedule, source config.Source, last string) (string, error) {
+	q, err := c.supervisor.Open(source)
+	if err != nil {
+		return last, err
+	}
+	if last != "" {
+		// beanstalkd reuses ids after a restart, so the id alone does not say whose job it is.
+		job, err := q.Peek(ctx, last)
+		if err == nil && job.State != queue.Buried && job.Tube == cfg.Tube && string(job.Body) == cfg.Body {
+			return last, errOverlap
+		}
+	}
+	jobs := []queue.NewJob{{Tube: cfg.Tube, Body: []byte(cfg.Body), Priority: cfg.Priority, TTR: cfg.TTR}}
+	for failures := 1; ; failures++ {
+		ids, err := q.Put(context.WithoutCancel(ctx), jobs)
+		if err == nil {
+			return ids[0], nil
+		}
+		if failures == 1 {
+			c.supervisor.Logs.Logger().Warn("a schedule cannot put its job yet", "pool", cfg.Name, "reason", err.Error())
+		}
+		if errors.Is(err, queue.ErrTooBig) || sleep(ctx, policy.Retrial(failures)) != nil {
+			return last, err
+		}
+	}
+}

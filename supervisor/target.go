@@ -1,0 +1,138 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/beanrow/beanrow/queue"
+)
+
+// RequestError is a command that cannot be meant as it was given.
+type RequestError string
+
+func (e RequestError) Error() string { return string(e) }
+
+func requestErrorf(format string, args ...any) error {
+	return RequestError(fmt.Sprintf(format, args...))
+}
+
+// ErrClosing refuses a command during shutdown.
+var ErrClosing = errors.New("beanrow is shutting down")
+
+// targets are the pools that a command names, and for some of them only certain slots, by number.
+type targets struct {
+	pools []*pool
+	slots map[*pool][]int
+}
+
+func (t targets) covers(s *slot) bool {
+	return t.slots[s.pool] == nil || slices.Contains(t.slots[s.pool], s.number())
+}
+
+// find resolves names: a pool, a group, "all", or POOL:SLOT. No name at all means every pool.
+func (s *Supervisor) find(names []string) (targets, error) {
+	pools := slices.DeleteFunc(s.list(), func(p *pool) bool {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return p.removed
+	})
+	found := targets{slots: map[*pool][]int{}}
+	if len(names) == 0 {
+		found.pools = pools
+	}
+	whole := map[*pool]bool{}
+	for _, name := range names {
+		base, slot, _ := strings.Cut(name, ":")
+		matches := match(pools, base)
+		if len(matches) == 0 {
+			return found, requestErrorf("there is no pool or group %q; the pools are: %s", base, poolNames(pools))
+		}
+		for _, p := range matches {
+			if !slices.Contains(found.pools, p) {
+				found.pools = append(found.pools, p)
+			}
+			if slot == "" || slot == "*" {
+				whole[p] = true
+				continue
+			}
+			number, err := strconv.Atoi(slot)
+			if err != nil || !p.hasSlot(number) {
+				return found, requestErrorf("pool %q has no slot %q; beanrow status lists them", p.name, slot)
+			}
+			found.slots[p] = append(found.slots[p], number)
+		}
+	}
+	for p := range whole {
+		delete(found.slots, p)
+	}
+	return found, nil
+}
+
+// findPools is find for a command that acts on whole pools.
+func (s *Supervisor) findPools(names []string) ([]*pool, error) {
+	found, err := s.find(names)
+	if err == nil && len(found.slots) > 0 {
+		err = requestErrorf("this command acts on whole pools; leave out the slot")
+	}
+	return found.pools, err
+}
+
+func match(pools []*pool, name string) []*pool {
+	if i := slices.IndexFunc(pools, func(p *pool) bool { return p.name == name }); i >= 0 {
+		return pools[i : i+1]
+	}
+	return slices.DeleteFunc(slices.Clone(pools), func(p *pool) bool {
+		return name != "all" && (name == "" || p.config().Group != name)
+	})
+}
+
+func poolNames(pools []*pool) string {
+	names := make([]string, len(pools))
+	for i, p := range pools {
+		names[i] = p.name
+	}
+	return strings.Join(names, ", ")
+}
+
+// hasSlot takes the lock itself. A stopped pool has the slots that it would start.
+func (p *pool) hasSlot(number int) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	index := number - p.cfg.FirstSlot
+	return p.stopped && index >= 0 && index < p.bounds().Min ||
+		p.count(func(s *slot) bool { return s.index == index }) > 0
+}
+
+// LogNames resolves the names of pools, groups and schedules to the names with which their lines are tagged.
+func (s *Supervisor) LogNames(names []string) (tags []string, _ error) {
+	for _, name := range names {
+		if slices.ContainsFunc(s.Schedules(), func(schedule ScheduleStatus) bool { return schedule.Name == name }) {
+			tags = append(tags, name)
+			continue
+		}
+		pools, err := s.findPools([]string{name})
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range pools {
+			tags = append(tags, p.name)
+		}
+	}
+	return tags, nil
+}
+
+// QueueOf returns the queue of the first pool that works on a tube, or nil.
+func (s *Supervisor) QueueOf(tube string) queue.Queue {
+	for _, p := range s.list() {
+		p.mu.Lock()
+		source := p.source
+		p.mu.Unlock()
+		if source != nil && slices.ContainsFunc(source.tubes, func(entry string) bool { return queue.Match(entry, tube) }) {
+			return source.broker
+		}
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package supervisor
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/beanrow/beanrow/config"
+	"github.com/beanrow/beanrow/queue"
+	"github.com/beanrow/beanrow/supervisor/policy"
+)
+
+// demand is what a pool knows of its tubes, and how many workers they call for.
+type demand struct {
+	source  *source
+	backlog *Backlog // nil until the queue has answered
+	outage  error
+
+	slotError   error // the last that a slot had from the queue
+	slotErrorAt time.Time
+
+	load   policy.Load // since the scaler's last step
+	scaler policy.Scaler
+	need   int
+}
+
+// Backlog counts the jobs in a pool's tubes.
+type Backlog struct {
+	Ready    int     `json:"ready"`
+	Delayed  int     `json:"delayed"`
+	Reserved int     `json:"reserved"`
+	Buried   int     `json:"buried"`
+	Oldest   float64 `json:"oldest_seconds"` // the longest wait among the ready ones
+}
+
+func (s *source) backlog(ctx context.Context) (*Backlog, error) {
+	tubes, err := s.broker.Stats(ctx, s.tubes)
+	if err != nil && len(tubes) == 0 {
+		return nil, err
+	}
+	return sum(tubes), err
+}
+
+func sum(tubes []queue.Stats) *Backlog {
+	var b Backlog
+	for _, t := range tubes {
+		b = Backlog{
+			b.Ready + t.Ready, b.Delayed + t.Delayed, b.Reserved + t.Reserved, b.Buried + t.Buried,
+			max(b.Oldest, t.Oldest.Seconds()),
+		}
+	}
+	return &b
+}
+
+// watch is the goroutine that looks at the pool's tubes, to scale the pool and to notice an outage.
+func (p *pool) watch() {
+	for {
+		p.mu.Lock()
+		source := p.source
+		p.mu.Unlock()
+		var backlog *Backlog
+		var err error
+		began := time.Now()
+		if source != nil {
+			backlog, err = source.backlog(p.ctx)
+		}
+		took := time.Since(began)
+		if p.ctx.Err() != nil {
+			return
+		}
+
+		p.mu.Lock()
+		p.observe(backlog, err)
+		interval := time.Second
+		if bounds := p.bounds(); bounds.Min < bounds.Max || p.outage != nil {
+			interval = 200 * time.Millisecond
+		}
+		p.mu.Unlock()
+		pause := interval - time.Duration(time.Now().Nanosecond())%interval
+		if err == nil {
+			pause = max(pause, min(10*took, 2*time.Second)) // thousands of tubes must not keep the queue busy
+		}
+		if sleep(p.ctx, pause) != nil {
+			return
+		}
+	}
+}
+
+// noteQueueError takes the lock itself.
+func (p *pool) noteQueueError(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.slotError, p.slotErrorAt = err, time.Now()
+	if p.outage == nil {
+		p.setOutage(err)
+	}
+}
+
+func (p *pool) setOutage(err error) {
+	switch {
+	case p.source == nil:
+	case err != nil && p.outage == nil:
+		p.note(slog.LevelError, "the queue is unavailable; trying again", "queue", p.source.name, "reason", err.Error())
+	case err == nil && p.outage != nil:
+		p.note(slog.LevelInfo, "the queue is back", "queue", p.source.name)
+	}
+	p.outage = err
+}
+
+func (p *pool) observe(backlog *Backlog, err error) {
+	now := time.Now()
+	if err == nil && now.Sub(p.slotErrorAt) < policy.Reconnect(100)+200*time.Millisecond {
+		err = p.slotError
+	}
+	p.setOutage(err)
+	p.backlog = backlog
+
+	load, bounds := p.load, p.bounds()
+	p.load = policy.Load{}
+	if backlog == nil || bounds.Min == bounds.Max {
+		return
+	}
+	load.Ready = backlog.Ready
+	if p.paused || p.gate.Tripped() {
+		load.Ready = min(load.Ready, 1)
+	}
+	for _, s := range p.slots {
+		if s.running != nil {
+			load.Busy++
+			load.BusyFor += now.Sub(s.running.began)
+		}
+	}
+	if p.cfg.Mode == config.Daemon {
+		load.Busy = min(backlog.Reserved, p.size()) // beanrow does not see a daemon's jobs
+	}
+	if need := p.scaler.Step(now, load, bounds, p.cfg.TargetWait); need != p.need {
+		p.need = need
+		p.note(slog.LevelDebug, "scaling", "workers", need, "ready", backlog.Ready)
+		p.poke()
+	}
+}
+
+// bounds is numprocs, or what an operator has put in its place.
+func (p *pool) bounds() config.Numprocs {
+	if p.scaled != nil {
+		return config.Numprocs{Min: *p.scaled, Max: *p.scaled}
+	}
+	return p.cfg.Numprocs
+}
+
+// allowance is how many slots the pool should have now.
+func (p *pool) allowance(now time.Time) int {
+	var claim policy.Claim
+	if bounds := p.bounds(); p.active() {
+		need := p.need
+		// Code that has never booted gets one worker even with nothing to do, so that a fault shows at once.
+		if p.gen == nil || !p.gen.proven || len(p.trials) > 0 && p.trials[0].gen != nil {
+			need = max(need, 1)
+		}
+		claim = policy.Claim{Floor: bounds.Min, Want: min(max(need, bounds.Min), bounds.Max)}
+	}
+	return p.supervisor.budget.grant(p, claim, p.size(), now)
+}
