@@ -2,6 +2,7 @@ package logs
 
 import (
 	"encoding/binary"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -73,4 +74,13 @@ func (f format) appendEscape(dst []byte, r rune, first byte) []byte {
 		return append(dst, '\\', 'x', hex[first>>4], hex[first&15])
 	}
 	return append(dst, '\\', 'u', hex[r>>12&15], hex[r>>8&15], hex[r>>4&15], hex[r&15])
+}
+
+// Escape returns text that cannot drive a terminal. Newlines and tabs stay.
+func Escape(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = string(textFormat.appendEscaped(nil, []byte(line)))
+	}
+	return strings.Join(lines, "\n")
 }

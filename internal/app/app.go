@@ -1,0 +1,170 @@
+// Package app wires the parts of a running beanrow together, and takes them down in the right order.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/beanrow/beanrow/config"
+	"github.com/beanrow/beanrow/internal/control"
+	"github.com/beanrow/beanrow/internal/logs"
+	"github.com/beanrow/beanrow/internal/state"
+	"github.com/beanrow/beanrow/runner"
+	"github.com/beanrow/beanrow/supervisor"
+)
+
+// Options say what to run.
+type Options struct {
+	Config     *config.Config
+	Load       func() (*config.Config, error) // reads the configuration again; nil where there is no file
+	Listeners  []net.Listener                 // for the bundled queue, in place of Config.Queue.Listen
+	UntilEmpty bool
+	Version    string
+	Invocation string // how users call this program, for hints
+	Stderr     io.Writer
+
+	Pid      int                // the one that users know
+	Signals  <-chan os.Signal   // TERM, INT, QUIT, HUP, USR1 and USR2
+	Notify   func(state string) // tells systemd; may be nil
+	Watchdog time.Duration      // how often systemd wants a sign of life; 0 for never
+}
+
+// app is a running beanrow.
+type app struct {
+	Options
+	dir        state.Dir
+	configPath string
+	started    time.Time
+	logs       *logs.Hub
+	log        *slog.Logger
+	queues     *Queues
+	supervisor *supervisor.Supervisor
+	ctx        context.Context // ends when the shutdown begins
+	stop       context.CancelCauseFunc
+	stopped    chan struct{} // closed when the queue is safe on disk
+
+	mu      sync.Mutex
+	current *config.Config // as last loaded; Config is the one that beanrow started with
+	hosted  *hosted        // nil unless the bundled queue runs
+}
+
+// Run runs an instance until it is told to stop or ctx ends.
+func Run(ctx context.Context, options Options) (err error) {
+	a := &app{Options: options, current: options.Config, started: time.Now(), stopped: make(chan struct{})}
+	a.ctx, a.stop = context.WithCancelCause(ctx)
+	defer a.stop(nil)
+	if a.Notify == nil {
+		a.Notify = func(string) {}
+	}
+	if a.Config.Path != "" {
+		a.configPath, _ = filepath.Abs(a.Config.Path)
+	}
+	if a.dir, err = state.Of(a.Config); err != nil {
+		return err
+	}
+	lock, err := a.dir.Lock(state.Holder{Pid: a.Pid, Config: a.configPath})
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if a.logs, err = logs.New(a.Config.Log, a.Stderr); err != nil {
+		return err
+	}
+	a.log = a.logs.Logger()
+	a.queues = NewQueues(a.log)
+
+	socket, err := a.open(lock.Previous)
+	if err != nil {
+		a.logs.Close()
+		return err
+	}
+	return a.serve(socket)
+}
+
+// open does all that can still refuse the start.
+func (a *app) open(previous state.Holder) (socket net.Listener, err error) {
+	if err := a.host(a.Config); err != nil {
+		return nil, err
+	}
+	if socket, err = a.dir.Listen(a.Config.Control.Group); err != nil {
+		return nil, errors.Join(err, a.closeQueues())
+	}
+	a.announce(previous)
+	return socket, nil
+}
+
+// orphanGrace is how long the background processes of finished jobs get between TERM and KILL.
+const orphanGrace = 2 * time.Second
+
+func (a *app) serve(socket net.Listener) error {
+	a.supervisor = supervisor.New(a.Config, supervisor.Options{
+		Open: a.queues.Open, Logs: a.logs, Env: append(os.Environ(), "BEANROW_STATE_DIR="+string(a.dir)),
+	})
+	api := &http.Server{
+		Handler:           (&control.Server{App: a, Supervisor: a.supervisor, Logs: a.logs}).Handler(),
+		ReadHeaderTimeout: time.Minute, ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelDebug),
+	}
+	go api.Serve(socket) //nolint:errcheck // it ends only when it is shut down below
+	go a.obey()
+	go a.reassure()
+	if a.UntilEmpty {
+		go func() {
+			if a.supervisor.AwaitEmpty(a.ctx) == nil {
+				a.shutdown("the tubes are empty", false)
+			}
+		}()
+	}
+
+	// The order of the shutdown: schedules, jobs and workers; what they left running; the queue, which all of those may
+	// put jobs into; the log; and last the control socket, through which an operator watches all this.
+	a.supervisor.Run(a.ctx)
+	if a.Load != nil {
+		runner.StopDescendants(orphanGrace)
+	}
+	err := a.closeQueues()
+	if failure, failed := errors.AsType[fatal](context.Cause(a.ctx)); failed {
+		err = errors.Join(failure.error, err)
+	}
+	a.log.Info("beanrow has stopped")
+	a.logs.Close()
+	close(a.stopped)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = api.Shutdown(ctx)
+	return err
+}
+
+// fatal is a cause of a shutdown that makes beanrow exit with an error.
+type fatal struct{ error }
+
+func (a *app) shutdown(why string, force bool) {
+	if a.ctx.Err() == nil {
+		a.log.Info("shutting down; running jobs may finish, and a second signal cuts them short", "reason", why)
+		a.Notify("STOPPING=1")
+		a.stop(nil)
+	}
+	if force {
+		a.log.Warn("forcing the shutdown; running jobs go back unspent", "reason", why)
+		a.supervisor.Force()
+	}
+}
+
+// Shutdown implements control.App.
+func (a *app) Shutdown(ctx context.Context, force bool) error {
+	a.shutdown("beanrow shutdown", force)
+	select {
+	case <-a.stopped:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("beanrow is still shutting down: %w", context.Cause(ctx))
+	}
+}

@@ -1,0 +1,79 @@
+package app
+
+import (
+	"errors"
+	"log/slog"
+	"reflect"
+	"sync"
+
+	"github.com/beanrow/beanrow/config"
+	"github.com/beanrow/beanrow/queue"
+	"github.com/beanrow/beanrow/queue/beanstalkd"
+)
+
+// Queues opens each queue once. It is the only place that knows which kinds there are.
+type Queues struct {
+	log *slog.Logger
+
+	mu   sync.Mutex
+	open []openQueue
+}
+
+type openQueue struct {
+	source config.Source
+	queue  queue.Queue
+}
+
+// ErrNoBundled means that the bundled queue was asked for where it does not run.
+var ErrNoBundled = errors.New(`the bundled queue does not run here; "queue: bundled" in the file starts it`)
+
+// NewQueues returns a Queues with none open.
+func NewQueues(log *slog.Logger) *Queues { return &Queues{log: log} }
+
+// Open returns the queue at an address. It does no I/O.
+func (q *Queues) Open(source config.Source) (queue.Queue, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, open := range q.open {
+		if reflect.DeepEqual(open.source, source) {
+			return open.queue, nil
+		}
+	}
+	opened, err := q.connect(source)
+	if err != nil {
+		return nil, err
+	}
+	q.open = append(q.open, openQueue{source, opened})
+	return opened, nil
+}
+
+func (q *Queues) connect(source config.Source) (queue.Queue, error) {
+	if source.IsBundled() {
+		return nil, ErrNoBundled
+	}
+	return beanstalkd.New(source.URLs[0], q.log)
+}
+
+func (q *Queues) addBundled(bundled queue.Queue) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.open = append(q.open, openQueue{config.Source{URLs: []string{config.Bundled}}, bundled})
+}
+
+// Close closes all that are open.
+func (q *Queues) Close() (err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, open := range q.open {
+		err = errors.Join(err, open.queue.Close())
+	}
+	return err
+}
+
+// QueueOf implements control.App.
+func (a *app) QueueOf(tube string) (queue.Queue, error) {
+	if q := a.supervisor.QueueOf(tube); q != nil {
+		return q, nil
+	}
+	return a.queues.Open(a.config().Queue.Source)
+}

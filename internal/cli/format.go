@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/beanrow/beanrow/config"
+	"github.com/beanrow/beanrow/internal/logs"
+)
+
+// duration is a flag that is written as in workers.yaml.
+type duration time.Duration
+
+func (*duration) Type() string { return "duration" }
+
+func (d *duration) String() string {
+	if *d == 0 {
+		return "0"
+	}
+	return time.Duration(*d).String()
+}
+
+func (d *duration) Set(text string) error {
+	parsed, err := config.ParseDuration(text)
+	*d = duration(parsed)
+	return err
+}
+
+func printJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// table prints aligned columns. Its cells may hold any text.
+type table struct{ writer *tabwriter.Writer }
+
+func newTable(w io.Writer, headings ...any) table {
+	t := table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+	t.row(headings...)
+	return t
+}
+
+var cellEscapes = strings.NewReplacer("\n", `\n`, "\t", `\t`)
+
+func (t table) row(cells ...any) {
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		if texts[i] = cellEscapes.Replace(logs.Escape(fmt.Sprint(cell))); texts[i] == "" {
+			texts[i] = "-"
+		}
+	}
+	fmt.Fprintln(t.writer, strings.Join(texts, "\t"))
+}
+
+func (t table) end() { _ = t.writer.Flush() }
+
+// roughly writes a number of seconds in its two largest units.
+func roughly(seconds float64) string {
+	switch whole := int(seconds); {
+	case seconds < 10:
+		return fmt.Sprintf("%.1fs", seconds)
+	case whole < 60:
+		return fmt.Sprintf("%ds", whole)
+	case whole < 3600:
+		return fmt.Sprintf("%dm%02ds", whole/60, whole%60)
+	case whole < 86400:
+		return fmt.Sprintf("%dh%02dm", whole/3600, whole/60%60)
+	default:
+		return fmt.Sprintf("%dd%02dh", whole/86400, whole/3600%24)
+	}
+}

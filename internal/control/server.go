@@ -1,0 +1,190 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/beanrow/beanrow/internal/logs"
+	"github.com/beanrow/beanrow/queue"
+	"github.com/beanrow/beanrow/supervisor"
+)
+
+// App is what the API needs beyond the supervisor.
+type App interface {
+	Instance() Instance
+	Status(ctx context.Context, pools []string) (Status, error)
+	Reload(ctx context.Context, dryRun bool, report func(Event)) error
+	Shutdown(ctx context.Context, force bool) error
+	// QueueOf returns the queue in which a tube's workers look for jobs.
+	QueueOf(tube string) (queue.Queue, error)
+}
+
+// Server answers the API.
+type Server struct {
+	App        App
+	Supervisor *supervisor.Supervisor
+	Logs       *logs.Hub
+}
+
+// Limits on the body of a request.
+const (
+	maxRequest = 1 << 20
+	// MaxBatch is how many bytes of jobs one put may carry beyond its largest job.
+	MaxBatch = 4 << 20
+	// MaxJobSize is the largest job that can be put at all.
+	MaxJobSize = 1 << 30
+)
+
+// Handler returns the routes of the API.
+func (s *Server) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /api/instance", func(w http.ResponseWriter, _ *http.Request) { reply(w, s.App.Instance(), nil) })
+	mux.HandleFunc("GET /api/status", func(w http.ResponseWriter, r *http.Request) {
+		status, err := s.App.Status(r.Context(), r.URL.Query()["pool"])
+		reply(w, status, err)
+	})
+	mux.HandleFunc("POST /api/commands/{name}", s.command)
+	mux.HandleFunc("POST /api/put", s.put)
+	mux.HandleFunc("POST /api/logs", s.logs)
+	return mux
+}
+
+func reply(w http.ResponseWriter, value any, err error) {
+	w.Header().Set("Content-Type", "application/json")
+	if failure := AsError(err); failure != nil {
+		w.WriteHeader(map[bool]int{true: http.StatusBadRequest, false: http.StatusInternalServerError}[failure.Usage])
+		value = failure
+	}
+	_ = json.NewEncoder(w).Encode(value) // the client has gone
+}
+
+// decode reads a request's body, or answers with the reason why not.
+func decode(w http.ResponseWriter, r *http.Request, limit int64, into any) bool {
+	var err error
+	if r.ContentLength > limit {
+		err = fmt.Errorf("its %d bytes are over the limit of %d", r.ContentLength, limit)
+	} else {
+		decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, limit))
+		decoder.DisallowUnknownFields()
+		err = decoder.Decode(into)
+	}
+	if err != nil {
+		reply(w, nil, &Error{Message: "cannot read the request: " + err.Error(), Usage: true})
+	}
+	return err == nil
+}
+
+// lines answers with one JSON value a line. It may be used from several goroutines.
+type lines struct {
+	mu sync.Mutex
+	w  http.ResponseWriter
+}
+
+func newLines(w http.ResponseWriter) *lines {
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	_ = http.NewResponseController(w).Flush()
+	return &lines{w: w}
+}
+
+func (l *lines) send(value any) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := json.NewEncoder(l.w).Encode(value); err != nil {
+		return err
+	}
+	return http.NewResponseController(l.w).Flush()
+}
+
+func (s *Server) command(w http.ResponseWriter, r *http.Request) {
+	var request Request
+	if !decode(w, r, maxRequest, &request) {
+		return
+	}
+	ctx := r.Context()
+	if request.Timeout > 0 {
+		timeout := time.Duration(request.Timeout * float64(time.Second))
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("stopped waiting after %s", timeout))
+		defer cancel()
+	}
+	answer := newLines(w)
+	err := s.run(ctx, r.PathValue("name"), request, func(e Event) { _ = answer.send(e) })
+	_ = answer.send(Event{Done: true, Error: AsError(err)})
+}
+
+func (s *Server) run(ctx context.Context, name string, r Request, report func(Event)) error {
+	progress := func(pool, text string) { report(Event{Pool: pool, Text: text}) }
+	switch name {
+	case "restart":
+		return s.Supervisor.Restart(ctx, r.Pools, r.Drain, progress)
+	case "reload":
+		return s.App.Reload(ctx, r.DryRun, report)
+	case "scale":
+		if len(r.Pools) != 1 {
+			return &Error{Message: "scale takes one pool", Usage: true}
+		}
+		return s.Supervisor.Scale(ctx, r.Pools[0], r.Workers, progress)
+	case "pause", "resume":
+		return s.Supervisor.Pause(ctx, r.Pools, name == "pause", progress)
+	case "start":
+		return s.Supervisor.Start(ctx, r.Pools, progress)
+	case "stop":
+		return s.Supervisor.Stop(ctx, r.Pools, progress)
+	case "signal":
+		return s.Supervisor.Signal(r.Pools, syscall.Signal(r.Signal), progress)
+	case "shutdown":
+		return s.App.Shutdown(ctx, r.Force)
+	}
+	return &Error{Message: fmt.Sprintf("there is no command %.40q", name), Usage: true}
+}
+
+// put stores jobs in order, each in the queue of its tube.
+func (s *Server) put(w http.ResponseWriter, r *http.Request) {
+	var jobs []queue.NewJob
+	if !decode(w, r, 2*(MaxJobSize+MaxBatch), &jobs) {
+		return
+	}
+	ids, err := PutByTube(r.Context(), jobs, s.App.QueueOf)
+	reply(w, PutResult{IDs: ids, Error: AsError(err)}, nil)
+}
+
+// PutByTube is Broker.Put for jobs whose tubes may lie in different queues.
+func PutByTube(
+	ctx context.Context, jobs []queue.NewJob, queueOf func(tube string) (queue.Queue, error),
+) (ids []string, _ error) {
+	for len(jobs) > 0 {
+		count := 1
+		for count < len(jobs) && jobs[count].Tube == jobs[0].Tube {
+			count++
+		}
+		q, err := queueOf(jobs[0].Tube)
+		if err != nil {
+			return ids, err
+		}
+		more, err := q.Put(ctx, jobs[:count])
+		if ids = append(ids, more...); err != nil {
+			return ids, err
+		}
+		jobs = jobs[count:]
+	}
+	return ids, nil
+}
+
+func (s *Server) logs(w http.ResponseWriter, r *http.Request) {
+	var filter logs.Filter
+	if !decode(w, r, maxRequest, &filter) {
+		return
+	}
+	var err error
+	if filter.Pools, err = s.Supervisor.LogNames(filter.Pools); err != nil {
+		reply(w, nil, err)
+		return
+	}
+	answer := newLines(w)
+	_ = s.Logs.Tail(r.Context(), filter, func(e logs.Entry) error { return answer.send(e) })
+}
