@@ -98,6 +98,7 @@ func tlsConfig(u redisurl.URL) (*tls.Config, error) {
 // advice holds what to do about an error, by a piece of its text.
 var advice = [][2]string{
 	{"NOAUTH", "give the password, as in redis://:PASSWORD@HOST"},
+	{"unauthenticated", "give the password, as in redis://:PASSWORD@HOST"},
 	{"WRONGPASS", "check the user and the password"},
 	{"NOPERM", "the user needs the commands and keys that docs/redis.md lists"},
 	{"WRONGTYPE", "a key of this tube holds something else; check the tube's name, the prefix and the layout"},

@@ -141,7 +141,7 @@ func (l *lookout) leave(c *consumer) {
 }
 
 // admit adds a tube to a lane, unless an earlier entry has it already.
-func (l *lookout) admit(ln *lane, g *group, name string) *tube {
+func (l *lookout) admit(ln *lane, g *group, name string) {
 	t := l.tubes[name]
 	if t == nil {
 		keys := l.q.keysOf(name)
@@ -158,7 +158,6 @@ func (l *lookout) admit(ln *lane, g *group, name string) *tube {
 		ln.wakeOne()
 	}
 	t.seen = time.Now()
-	return t
 }
 
 func (l *lookout) dismiss(ln *lane, t *tube) {

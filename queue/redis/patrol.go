@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// sweepGap is the longest time between two looks at the sorted sets, on which no command can block until a score is due.
+	// sweepGap is the longest time between two looks at the sorted sets. No command blocks until a score is due.
 	sweepGap = time.Second
 	retryGap = 200 * time.Millisecond
 	// maxBlocked bounds the connections that wait on empty lists, one for each. The sweep serves any further tubes.
