@@ -56,7 +56,11 @@ func faults(path, content string, validate func(string) error) error {
 		return problem
 	}
 	_, l := decode(path, root, nil)
-	problems := slices.DeleteFunc(append(l.problems(), l.warnings...), func(p Problem) bool {
+	problems := l.problems()
+	if len(problems) == 0 { // warnings are sound only where each value was read
+		problems = l.warnings
+	}
+	problems = slices.DeleteFunc(problems, func(p Problem) bool {
 		return strings.Contains(p.Message, "is not set; set it")
 	})
 	if len(problems) > 0 {

@@ -32,8 +32,10 @@ type group struct {
 func commands() []group {
 	return []group{
 		{"Start:", []*cobra.Command{
+			initCommand(),
 			checkCommand(),
 			runCommand(),
+			importCommand(),
 		}},
 		{"Operate:", slices.Concat(
 			[]*cobra.Command{statusCommand(), restartCommand(), reloadCommand(), scaleCommand()},
@@ -45,6 +47,7 @@ func commands() []group {
 		}},
 		{"Other:", []*cobra.Command{
 			sdkCommand(),
+			schemaCommand(),
 			versionCommand(),
 		}},
 	}
