@@ -2,6 +2,7 @@ package beanstalkd
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,10 +21,19 @@ import (
 const patience = 4 * time.Second
 
 var (
+	// ErrUnreachable matches each error that leaves the server in doubt, as opposed to its refusal of one request.
+	ErrUnreachable = errors.New("the server is unreachable")
+
 	errSilent   = fmt.Errorf("no answer within %s; the server is frozen, or the network drops packets", patience)
 	errHungUp   = errors.New("the server closed the connection")
 	errProtocol = errors.New("the answer is not beanstalkd's; check the address")
 )
+
+type unreachableError struct{ error }
+
+func (e unreachableError) Unwrap() []error {
+	return []error{e.error, ErrUnreachable}
+}
 
 // conn is the one wrapper around go-beanstalk. The library sends the commands that travel alone. It flushes and waits
 // after each command and refuses the longest legal tube names, so batches and tube names go through pipeline.go.
@@ -50,7 +60,7 @@ func (q *Queue) dial(ctx context.Context) (*conn, error) {
 	dialer := net.Dialer{Timeout: patience}
 	raw, err := dialer.DialContext(ctx, q.network, q.address)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or[error](ctx.Err(), unreachableError{err})
 	}
 	s := &socket{Conn: raw}
 	c := &conn{
@@ -62,7 +72,8 @@ func (q *Queue) dial(ctx context.Context) (*conn, error) {
 		return err
 	})
 	if err != nil {
-		return nil, c.fail(err)
+		c.close()
+		return nil, err
 	}
 	return c, nil
 }
@@ -94,8 +105,8 @@ func (c *conn) fail(err error) error {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		err = errHungUp
 	}
-	c.err = err
-	return err
+	c.err = unreachableError{err}
+	return c.err
 }
 
 // call sends one command through the library. It leaves the conn open after beanstalk.ErrNotFound only.

@@ -15,7 +15,7 @@ import (
 
 // Stats implements queue.Broker.
 func (q *Queue) Stats(ctx context.Context, tubes []string) ([]queue.Stats, error) {
-	if err := checkEntries(tubes); err != nil {
+	if err := CheckEntries(tubes); err != nil {
 		return nil, err
 	}
 	var stats []queue.Stats
@@ -41,7 +41,8 @@ func (q *Queue) Stats(ctx context.Context, tubes []string) ([]queue.Stats, error
 	return stats, nil
 }
 
-func checkEntries(entries []string) error {
+// CheckEntries reports the first entry in a list of tubes that is neither a tube name nor a pattern.
+func CheckEntries(entries []string) error {
 	for _, entry := range entries {
 		if err := queue.CheckPattern(entry); err != nil {
 			return err
