@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"syscall"
 	"testing"
 )
 
@@ -22,17 +23,27 @@ func FreePort(t testing.TB) int {
 		if err != nil {
 			continue
 		}
-		probe, err := net.Listen("tcp", Addr(port))
-		if err != nil {
+		if !canBind(port) {
 			_ = claim.Close()
 			continue
 		}
-		_ = probe.Close()
 		t.Cleanup(func() { _ = claim.Close() })
 		return port
 	}
 	t.Fatal("found no free port")
 	return 0
+}
+
+// canBind holds off forks, since a child would share the probe until its exec and keep the port from the server.
+func canBind(port int) bool {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	probe, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = syscall.Close(probe) }()
+	return syscall.Bind(probe, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}) == nil
 }
 
 // Addr returns the loopback address of a port.
