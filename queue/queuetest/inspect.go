@@ -132,7 +132,7 @@ func lookingSpendsNoAttempt(t *testing.T, q Queue) {
 
 func scanStopsWhenAsked(t *testing.T, q Queue) {
 	Put(t, q, "a", numbers(1500)...)
-	put(t, q, buried("a", "x"))
+	put(t, q, buried("x"))
 	seen := 0
 	Must(t, q.Scan(t.Context(), "a", queue.States, func(queue.Record) bool {
 		seen++
@@ -152,7 +152,7 @@ func scanSeesEachJobOnceWhileItMends(t *testing.T, q Queue) {
 	bodies := numbers(700)
 	jobs := make([]queue.NewJob, len(bodies))
 	for i, body := range bodies {
-		jobs[i] = buried("a", body)
+		jobs[i] = buried(body)
 	}
 	put(t, q, jobs...)
 	// The jobs are mended in batches, as a command does it, and each third one is passed over.
@@ -222,7 +222,7 @@ func removeSparesHeldJobs(t *testing.T, q Queue) {
 }
 
 func unknownIDsFindNothing(t *testing.T, q Queue) {
-	put(t, q, buried("a", "x"))
+	put(t, q, buried("x"))
 	id := Scan(t, q, "a", queue.Buried)[0].ID
 	unknown := []string{"", "0", "-1", "987654321", "99999999999999999999999", "no such id", id + "\r\ndelete " + id}
 	for _, id := range unknown {
@@ -259,7 +259,7 @@ func idsFindTheirJob(t *testing.T, q Queue) {
 }
 
 func equalBodiesAreMendedOneAtATime(t *testing.T, q Queue) {
-	job := buried("a", "x")
+	job := buried("x")
 	put(t, q, job, job, job)
 	if n, err := q.Kick(t.Context(), idsOf(Scan(t, q, "a", queue.Buried))[:2]); n != 2 || err != nil {
 		t.Fatalf("Kick gave %d, %v; want 2", n, err)

@@ -227,7 +227,7 @@ func jobPutBuriedReachesNoWorker(t *testing.T, q Queue) {
 	c := Consume(t, q, "a")
 	result := Await(ctx, t, c)
 	pause()
-	put(t, q, slices.Repeat([]queue.NewJob{buried("a", "buried")}, 20)...)
+	put(t, q, slices.Repeat([]queue.NewJob{buried("buried")}, 20)...)
 	Put(t, q, "a", "ready")
 	ExpectBody(t, result, "ready")
 	Settle(t, c, queue.Delete)
@@ -241,8 +241,8 @@ func jobPutBuriedReachesNoWorker(t *testing.T, q Queue) {
 	Expect(t, c, "buried", 1)
 }
 
-func buried(tube, body string) queue.NewJob {
-	job := Job(tube, body)
+func buried(body string) queue.NewJob {
+	job := Job("a", body)
 	job.Buried = &failure
 	return job
 }
