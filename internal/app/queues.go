@@ -9,6 +9,7 @@ import (
 	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/queue/beanstalkd"
+	"github.com/beanrow/beanrow/queue/redis"
 )
 
 // Queues opens each queue once. It is the only place that knows which kinds there are.
@@ -50,6 +51,9 @@ func (q *Queues) Open(source config.Source) (queue.Queue, error) {
 func (q *Queues) connect(source config.Source) (queue.Queue, error) {
 	if source.IsBundled() {
 		return nil, ErrNoBundled
+	}
+	if source.IsRedis() {
+		return redis.New(source.URLs[0], redis.Options{Logger: q.log})
 	}
 	return beanstalkd.New(source.URLs[0], q.log)
 }

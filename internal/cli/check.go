@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/beanrow/beanrow/internal/app"
 	"github.com/beanrow/beanrow/supervisor"
 )
 
@@ -15,7 +16,8 @@ func checkCommand() *cobra.Command {
 		Use:   "check",
 		Short: "Report the mistakes in a configuration, without running it",
 		Long: "Report the mistakes in a configuration, without running it.\n\n" +
-			"What is missing on this machine, such as a command, a directory or a user, is only a warning.",
+			"What is missing on this machine, such as a command, a directory or a user, is only a warning.\n" +
+			"So is a Redis server that does not answer, or that may evict jobs.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := load(cmd, configPath(cmd))
@@ -37,6 +39,9 @@ func checkCommand() *cobra.Command {
 				if err := supervisor.Preflight(schedule.Process, os.Environ()); err != nil {
 					warn(cmd, fmt.Sprintf("schedule %q: %s", schedule.Name, err))
 				}
+			}
+			for _, warning := range app.QueueWarnings(cmd.Context(), cfg) {
+				warn(cmd, warning)
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "%s is valid: %s, %s\n", cfg.Path,
 				english.Plural(len(cfg.Pools), "pool", ""), english.Plural(len(cfg.Schedules), "schedule", ""))
