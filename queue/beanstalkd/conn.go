@@ -193,26 +193,3 @@ func (c *conn) serverStats() (serverStats, error) {
 	s.uptime, s.puts = seconds(values["uptime"]), uint64(number(values["total-jobs"]))
 	return s, nil
 }
-
-// socket times out when nothing moves, so that a large body on a slow link does not.
-type socket struct {
-	net.Conn
-	wait time.Duration // what the pending reserve may take
-}
-
-func (s *socket) Read(p []byte) (int, error) {
-	_ = s.SetReadDeadline(time.Now().Add(s.wait + patience)) // Read reports a closed socket
-	return s.Conn.Read(p)
-}
-
-func (s *socket) Write(p []byte) (written int, err error) {
-	const stride = 64 << 10
-	for written < len(p) && err == nil {
-		// This also puts off the deadline of a Read that awaits the reply.
-		_ = s.SetDeadline(time.Now().Add(patience))
-		var n int
-		n, err = s.Conn.Write(p[written:min(written+stride, len(p))])
-		written += n
-	}
-	return written, err
-}

@@ -38,6 +38,7 @@ type hold struct {
 	statsAt time.Time
 	attempt int
 
+	stranded bool // a connection dropped, and the server may think that it still holds the job
 	settling bool // the command that ends the hold was sent, and its reply was lost
 	copied   bool // Return has put the copy
 }

@@ -85,25 +85,25 @@ func (o *order) wait(ctx context.Context, c *conn) (reply, error) {
 	if o.single() {
 		return c.reserve(o.entries, reserveWait)
 	}
-	// That no longer holds after an outage, or for a tube that has just appeared.
 	tubes, err := o.watchList(c)
 	if err != nil {
 		return reply{}, err
 	}
 	o.last = len(o.entries)
+	if len(tubes) == 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(idleSurvey):
+		}
+		return reply{}, nil
+	}
+	// Jobs may have piled up during an outage, or in a tube that has just appeared.
 	if !slices.Equal(tubes, c.watched) {
 		if job, err := o.next(c); err != nil || job.id != 0 {
 			return job, err
 		}
 	}
-	if len(tubes) > 0 {
-		return c.reserve(tubes, reserveWait)
-	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(idleSurvey):
-	}
-	return reply{}, nil
+	return c.reserve(tubes, reserveWait)
 }
 
 func (o *order) watchList(c *conn) ([]string, error) {

@@ -306,7 +306,9 @@ func TestJobIsTakenBackOnceTheServerNoticesTheDroppedLink(t *testing.T) {
 	q := open(t, l.addr)
 	queuetest.Put(t, q, "a", "x")
 	c := queuetest.Consume(t, q, "a")
-	queuetest.Expect(t, c, "x", 1)
+	queuetest.Reserve(t, c)
+	queuetest.Settle(t, c, queue.Defer) // so that its count of reserves is not the obvious one
+	queuetest.Reserve(t, c)
 	l.dropPackets(true)
 	expectError(t, touch(c)(), beanstalkd.ErrUnreachable)
 	l.dropPackets(false)

@@ -212,6 +212,11 @@ func (c *conn) ping() error {
 func (c *conn) reserve(tubes []string, wait time.Duration) (reply, error) {
 	c.watch(tubes)
 	c.send("reserve-with-timeout", wholeSeconds(wait))
+	if c.rider.pending {
+		// No reply to a watch, an ignore or a reserve is shorter than TIMED_OUT.
+		const first, other = len("DELETED\r\n"), len("TIMED_OUT\r\n")
+		c.socket.due = min(first+other*(bytes.Count(c.out, []byte("\n"))-1), smallWrite)
+	}
 	c.socket.wait = wait
 	r, err := c.exchange(replyReserved, replyTimedOut, replyDeadline)
 	c.socket.wait = 0

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -113,6 +114,7 @@ func (s *holds) claim(h *hold) bool {
 // takeBack reserves the job again, once it is certain that the id still means this job.
 func (h *hold) takeBack() error {
 	if h.conn.err != nil {
+		h.stranded = h.stranded || !errors.Is(h.conn.err, net.ErrClosed)
 		c, err := h.q.dial(context.Background())
 		if err != nil {
 			return err
@@ -146,8 +148,9 @@ func (h *hold) reserveAgain(c *conn) error {
 			return err
 		}
 	}
+	noNewReserve := h.attempt == 0 || stats.reserves == h.stats.reserves // as far as is known
 	switch {
-	case stats.state == queue.Reserved && !restarted && stats.reserves == h.reserves():
+	case stats.state == queue.Reserved && !restarted && h.stranded && noNewReserve:
 		return errLingering
 	case stats.state == queue.Reserved:
 		return errTaken
@@ -164,11 +167,6 @@ func (h *hold) reserveAgain(c *conn) error {
 		return errTaken
 	}
 	return h.adopt(c)
-}
-
-// reserves is the server's count while the job is ours. Without stats, only a first reserve is sure to be ours.
-func (h *hold) reserves() int {
-	return max(1, h.stats.reserves)
 }
 
 // recognize checks that a job on a restarted server is the held one, and not a new one with its id.
@@ -219,7 +217,7 @@ func (h *hold) adopt(c *conn) error {
 	if err != nil {
 		return err
 	}
-	h.stats, h.statsAt, h.settling = stats, time.Now(), false
+	h.stats, h.statsAt, h.stranded, h.settling = stats, time.Now(), false, false
 	if h.attempt == 0 {
 		h.attempt = h.q.ledger.attempts(h.sighting())
 		// The binlog does not record a reserve, so after a restart the new one stands in for the first.
