@@ -10,6 +10,7 @@ import (
 	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/queue/beanstalkd"
 	"github.com/beanrow/beanrow/queue/redis"
+	"github.com/beanrow/beanrow/queue/shards"
 )
 
 // Queues opens each queue once. It is the only place that knows which kinds there are.
@@ -54,6 +55,9 @@ func (q *Queues) connect(source config.Source) (queue.Queue, error) {
 	}
 	if source.IsRedis() {
 		return redis.New(source.URLs[0], redis.Options{Logger: q.log})
+	}
+	if len(source.URLs) > 1 {
+		return shards.New(source.URLs, q.log)
 	}
 	return beanstalkd.New(source.URLs[0], q.log)
 }
