@@ -113,6 +113,7 @@ func (l *journal) postponed(j *core.Job) bool {
 		return false
 	}
 	l.behind[j.ID] = struct{}{}
+	l.chores.send()
 	return true
 }
 

@@ -23,29 +23,33 @@ func (q *Queue) keep() {
 	k := keeper{Queue: q, compactor: compactor{q: q}}
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
-	for {
-		k.round()
-		// In trouble each client signals, and each round would write until the disk is full again.
-		chores := q.journal.chores
-		if k.trouble != "" {
-			chores = nil
-		}
+	for retry := true; ; {
+		k.round(retry)
 		select {
-		case <-chores:
+		case <-q.journal.chores:
+			retry = false
 		case <-ticker.C:
+			retry = true
 		case <-q.done:
 			return
 		}
 	}
 }
 
-func (k *keeper) round() {
+// round does what is due. In trouble each client asks for a round, and each try would write until the disk is full
+// again, so the next try waits for retry or for freed space.
+func (k *keeper) round(retry bool) {
+	if k.trouble != "" && !retry {
+		if freed, _ := k.compact(); !freed {
+			return
+		}
+	}
 	var err error
 	for more := true; more; {
-		err = k.log.Prepare(0)
-		if k.log.Full() != nil || k.trouble != "" {
-			err = cmp.Or(err, k.log.Sync(k.log.End()))
+		if err = nil; k.trouble != "" || k.log.Full() != nil {
+			err = k.log.Sync(k.log.End())
 		}
+		err = cmp.Or(err, k.log.Prepare(0))
 		if !k.log.Cramped() {
 			err = cmp.Or(err, k.saveBase(), k.catchUp())
 		}

@@ -18,6 +18,7 @@ const FrameSize = 12
 const (
 	magic      = "beanrow\n"
 	headerSize = 20
+	hollowSize = headerSize + 4 // no frame ends there, so only Hollow makes a file of this size
 	markName   = "mark"
 )
 

@@ -85,7 +85,7 @@ func (l *Log) secureTail(r *reader) error {
 func rewrite(file File, number uint32, data []byte, synced Position) error {
 	var from int64
 	if synced.Segment() == number {
-		from = synced.Offset()
+		from = min(synced.Offset(), int64(len(data)))
 	}
 	if _, err := file.WriteAt(data[from:], from); err != nil && !outOfSpace(err) {
 		return err

@@ -94,6 +94,9 @@ func (r *reader) load(number uint32) (cause string, err error) {
 
 // run visits the intact records of the loaded segment from a position on, and returns where they end.
 func (r *reader) run(at Position, visit Visitor) (end Position, sealed bool, err error) {
+	if len(r.data) == hollowSize {
+		return position(at.Segment(), hollowSize), true, nil
+	}
 	for {
 		record, ok := parseFrame(r.data[at.Offset():], at)
 		if !ok {

@@ -194,6 +194,25 @@ func (l *Log) DropOldest() error {
 	return l.dir.Sync()
 }
 
+// Hollow discards the records of a sealed segment that need not be the oldest, and takes no space to do so. The caller
+// makes one such call or DropOldest at a time.
+func (l *Log) Hollow(number uint32) error {
+	if err := l.Sync(position(number+1, headerSize)); err != nil {
+		return err
+	}
+	file, err := l.dir.Open(segmentName(number))
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(file.Truncate(hollowSize), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sealed[len(l.sealed)-int(l.active.number-number)] = hollowSize
+	return nil
+}
+
 // writeMark moves the mark forward. A zero leaves that part as it is.
 func (l *Log) writeMark(oldest uint32, synced Position) error {
 	l.markMu.Lock()
