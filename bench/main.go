@@ -21,6 +21,7 @@ func allRows() []row {
 		streamRows(),
 		execRows(),
 		pickupRows(),
+		tcpRows(),
 	)
 }
 

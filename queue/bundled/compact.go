@@ -15,70 +15,72 @@ const moveStep = 256 << 10
 type compactor struct {
 	q        *Queue
 	movedTo  wal.Position // must be synced before a segment goes
-	hollowed uint32       // the latest segment that was hollowed out
+	hollowed []uint32     // the segments that are hollow and not yet dropped
 }
 
 // compact frees one segment if that is worth it, and reports whether it did.
 func (c *compactor) compact() (freed bool, err error) {
+	if freed, err = c.advance(); !freed && c.q.log.Full() != nil && c.q.log.Failure() == nil {
+		return c.hollow()
+	}
+	return freed, err
+}
+
+func (c *compactor) advance() (freed bool, err error) {
 	q := c.q
 	now, err := q.begin()
 	if err != nil {
 		return false, err
 	}
-	l, usage, full := q.journal, q.log.Usage(), q.log.Full() != nil
+	l, usage := q.journal, q.log.Usage()
 	var oldest home
 	if h := l.homes[usage.Oldest]; h != nil {
 		oldest = *h
 	}
-	worth := 2*usage.Excess > 5*l.liveBytes() || usage.Oldest < c.hollowed
-	if full {
+	c.hollowed = slices.DeleteFunc(c.hollowed, func(segment uint32) bool { return segment < usage.Oldest })
+	worth := 2*usage.Excess > 5*l.liveBytes() || len(c.hollowed) > 0
+	if q.log.Full() != nil {
 		worth = usage.Excess-l.liveBytes() > q.options.SegmentSize/2 && 2*oldest.bytes < usage.Free
 	}
-	step := func() error { return c.drop(usage.Oldest, oldest.ids) }
-	switch vacant := c.vacant(usage.Oldest, full); {
+	switch {
 	case usage.Oldest == usage.Active && worth && usage.Spare: // it was enlarged for a job that is gone
 		q.log.Rotate()
 		l.end = q.log.End()
-		step = func() error { return nil }
-	case usage.Oldest < l.baseSegment && (worth || vacant == usage.Oldest || !full && oldest.bytes == 0):
-		c.movePauses(usage.Oldest, now)
-	case vacant != 0:
-		step = func() error { return c.hollow(vacant) }
-	default:
+		q.end(now)
+		return true, nil
+	case usage.Oldest >= l.baseSegment || !worth && oldest.bytes > 0:
 		q.end(now)
 		return false, nil
 	}
+	c.movePauses(usage.Oldest, now)
 	q.end(now)
-	err = step()
+	err = c.drop(usage.Oldest, oldest.ids)
 	return err == nil, err
 }
 
-// vacant returns the first segment that a full log can give up without a write, or 0.
-func (c *compactor) vacant(oldest uint32, full bool) uint32 {
-	if !full {
-		return 0
-	}
-	l := c.q.journal
+// hollow is the way out when the disk is too full to move the jobs of the oldest segment. It gives up a later segment
+// that has none, with what that says about older jobs. Those may run again after a restart, so all before it go next.
+func (c *compactor) hollow() (freed bool, err error) {
+	q, l := c.q, c.q.journal
+	q.mu.Lock()
 	paused := map[uint32]bool{}
 	for _, p := range l.pauses {
 		paused[p.segment] = true
 	}
-	for segment := oldest; segment < l.baseSegment; segment++ {
-		if l.homes[segment] == nil && !paused[segment] && (segment == oldest || segment > c.hollowed) {
-			return segment
-		}
+	segment := q.log.Usage().Oldest + 1
+	for l.homes[segment] != nil || paused[segment] || slices.Contains(c.hollowed, segment) {
+		segment++
 	}
-	return 0
-}
-
-// hollow is the way out when the disk is too full to move the jobs of the oldest segment. It gives up a later segment
-// with what that says about older jobs. Those may run again after a restart, so all before it is dropped next.
-func (c *compactor) hollow(segment uint32) error {
-	err := c.q.log.Hollow(segment)
-	if err == nil {
-		c.hollowed = segment
+	vacant := segment < l.baseSegment
+	q.mu.Unlock()
+	if !vacant {
+		return false, nil
 	}
-	return err
+	if err := q.log.Hollow(segment); err != nil {
+		return false, err
+	}
+	c.hollowed = append(c.hollowed, segment)
+	return true, nil
 }
 
 func (c *compactor) movePauses(segment uint32, now core.Time) {

@@ -135,7 +135,7 @@ func (m *model) client(t *rapid.T) *modelClient {
 }
 
 func drawDelay(t *rapid.T) time.Duration {
-	return rapid.SampledFrom([]time.Duration{0, 0, 0, 2, 7}).Draw(t, "delay") * time.Second
+	return rapid.SampledFrom([]time.Duration{0, 0, 0, 2 * time.Second, 7 * time.Second}).Draw(t, "delay")
 }
 
 func drawPriority(t *rapid.T) uint32 { return rapid.Uint32Range(1022, 1025).Draw(t, "priority") }
