@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/user"
@@ -60,4 +61,21 @@ func (u *User) own(pipes []*os.File) {
 	for _, pipe := range pipes {
 		_ = pipe.Chown(int(u.UID), int(u.GID)) // the descriptors themselves work regardless
 	}
+}
+
+// BecomeUser gives up root for an account, in this process and for good.
+func BecomeUser(name string) error {
+	u, err := LookupUser(name)
+	if err != nil || u.credential() == nil {
+		return err
+	}
+	groups := make([]int, len(u.Groups))
+	for i, group := range u.Groups {
+		groups[i] = int(group)
+	}
+	// The order matters: only root may change its groups.
+	if err := errors.Join(syscall.Setgroups(groups), syscall.Setgid(int(u.GID)), syscall.Setuid(int(u.UID))); err != nil {
+		return fmt.Errorf("cannot become user %q: %w", name, err)
+	}
+	return errors.Join(os.Setenv("HOME", u.Home), os.Unsetenv("XDG_STATE_HOME"))
 }

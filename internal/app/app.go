@@ -24,13 +24,14 @@ import (
 
 // Options say what to run.
 type Options struct {
-	Config     *config.Config
-	Load       func() (*config.Config, error) // reads the configuration again; nil where there is no file
-	Listeners  []net.Listener                 // for the bundled queue, in place of Config.Queue.Listen
-	UntilEmpty bool
-	Version    string
-	Invocation string // how users call this program, for hints
-	Stderr     io.Writer
+	Config      *config.Config
+	Load        func() (*config.Config, error) // reads the configuration again; nil where there is no file
+	Listeners   []net.Listener                 // for the bundled queue, in place of Config.Queue.Listen
+	SegmentSize int64                          // of the bundled queue's log files; 0 for the default
+	UntilEmpty  bool
+	Version     string
+	Invocation  string // how users call this program, for hints
+	Stderr      io.Writer
 
 	Pid      int                // the one that users know
 	Signals  <-chan os.Signal   // TERM, INT, QUIT, HUP, USR1 and USR2

@@ -37,7 +37,7 @@ func (a *app) host(cfg *config.Config) error {
 	var err error
 	h.queue, err = bundled.Open(bundled.Options{
 		Dir: a.dir.Queue(), Fsync: cfg.Queue.Fsync, MaxJobSize: cfg.Queue.MaxJobSize, MaxMemory: cfg.Queue.MaxMemory,
-		Logger: a.log,
+		SegmentSize: a.SegmentSize, Logger: a.log,
 	})
 	if err != nil {
 		for _, listener := range h.listeners {

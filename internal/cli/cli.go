@@ -35,6 +35,7 @@ func commands() []group {
 			initCommand(),
 			checkCommand(),
 			runCommand(),
+			serveCommand(),
 			importCommand(),
 		}},
 		{"Operate:", slices.Concat(
@@ -46,6 +47,7 @@ func commands() []group {
 			putCommand(),
 		}},
 		{"Other:", []*cobra.Command{
+			repairCommand(),
 			sdkCommand(),
 			schemaCommand(),
 			versionCommand(),

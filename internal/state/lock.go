@@ -34,6 +34,9 @@ type Lock struct {
 
 // Lock creates the directory if need be, and takes it.
 func (d Dir) Lock(holder Holder) (*Lock, error) {
+	if err := d.refuseBinlog(); err != nil {
+		return nil, err
+	}
 	// Others may pass through the parents, which control.group needs.
 	err := os.MkdirAll(filepath.Dir(string(d)), 0o755)
 	if err == nil {

@@ -1,10 +1,13 @@
 package bundled
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/beanrow/beanrow/queue/core"
@@ -20,7 +23,9 @@ type Report struct {
 
 // Repair replaces a damaged log by one with all that is intact in it, and leaves a sound log alone.
 func Repair(dir string) (Report, error) {
-	if files, _ := wal.Files(wal.OSDir(dir)); files == 0 {
+	if files, err := wal.Files(wal.OSDir(dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Report{}, err
+	} else if files == 0 {
 		return Report{}, fmt.Errorf("there is no queue log in %s", dir)
 	}
 	unlock, err := claim(dir)
@@ -40,17 +45,20 @@ func Repair(dir string) (Report, error) {
 		return Report{}, err
 	}
 	jobs, _ := r.resume()
-	report := Report{Jobs: len(jobs), Lost: lost}
+	report := Report{Jobs: len(jobs), Lost: append([]wal.Damage{}, lost...)}
 	if len(lost) == 0 {
 		return report, nil
 	}
 
 	// Each lost stretch may have set more ids aside.
 	r.journal.base.ceiling = ceiling + uint64(len(lost))*10*idLease
-	if err := rewrite(repairedPath(dir), r.journal, jobs); err != nil {
+	if err := cmp.Or(rewrite(repairedPath(dir), r.journal, jobs), handOver(repairedPath(dir), dir)); err != nil {
 		return Report{}, errors.Join(fmt.Errorf("cannot write the repaired log: %w", err), os.RemoveAll(repairedPath(dir)))
 	}
 	report.Original = filepath.Clean(dir) + time.Now().UTC().Format(".damaged-20060102T150405.000")
+	for i := range report.Lost {
+		report.Lost[i].Path = filepath.Join(report.Original, filepath.Base(report.Lost[i].Path))
+	}
 	if err := os.Rename(dir, report.Original); err != nil {
 		return Report{}, err
 	}
@@ -82,4 +90,16 @@ func rewrite(dir string, l *journal, jobs []*core.Job) (err error) {
 		l.Created(j)
 	}
 	return nil
+}
+
+// handOver gives a new log the owner of the old one, since root often repairs for a service's user.
+func handOver(dir, original string) error {
+	info, err := os.Stat(original)
+	if err != nil || os.Geteuid() != 0 {
+		return err
+	}
+	owner := info.Sys().(*syscall.Stat_t)
+	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		return cmp.Or(err, os.Lchown(path, int(owner.Uid), int(owner.Gid)))
+	})
 }

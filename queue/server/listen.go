@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"net/netip"
 	"os"
 	"strings"
 	"syscall"
@@ -19,6 +20,8 @@ func Listen(addr string) (net.Listener, error) {
 		if err := clearStale(path); err != nil {
 			return nil, fmt.Errorf("the queue cannot listen on %s: %w", addr, err)
 		}
+	} else if ip, err := netip.ParseAddrPort(addr); err == nil && ip.Addr().Is4() {
+		network = "tcp4" // or 0.0.0.0 would open IPv6 too, which a firewall for beanstalkd does not cover
 	}
 	l, err := net.Listen(network, target)
 	if err == nil {
@@ -34,7 +37,7 @@ func Listen(addr string) (net.Listener, error) {
 			"address with queue.listen (-l and -p for serve)"
 	case errors.Is(err, syscall.EADDRNOTAVAIL):
 		fix = "; this host has no such address"
-	case errors.Is(err, syscall.EACCES) && network == "tcp":
+	case errors.Is(err, syscall.EACCES) && network != "unix":
 		fix = "; a port below 1024 needs root"
 	case errors.Is(err, syscall.EINVAL) && network == "unix":
 		fix = "; the path of a socket can have about 100 bytes"

@@ -11,10 +11,10 @@ type Visitor func(segment uint32, record []byte) error
 
 // Damage is a stretch of a log that cannot be read.
 type Damage struct {
-	Path   string
-	Offset int64
-	Bytes  int64 // 0 where the extent is unknown
-	Cause  string
+	Path   string `json:"file"`
+	Offset int64  `json:"offset"`
+	Bytes  int64  `json:"bytes"` // 0 where the extent is unknown
+	Cause  string `json:"cause"`
 }
 
 func (d *Damage) Error() string {
