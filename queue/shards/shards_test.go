@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 
 var quiet = slog.New(slog.DiscardHandler)
 
-func start(t *testing.T, n int) (*shards.Queue, []*testenv.Server) {
+func start(t testing.TB, n int) (*shards.Queue, []*testenv.Server) {
 	t.Helper()
 	servers := make([]*testenv.Server, n)
 	for i := range servers {
@@ -34,7 +34,7 @@ func start(t *testing.T, n int) (*shards.Queue, []*testenv.Server) {
 	return open(t, servers...), servers
 }
 
-func open(t *testing.T, servers ...*testenv.Server) *shards.Queue {
+func open(t testing.TB, servers ...*testenv.Server) *shards.Queue {
 	t.Helper()
 	var urls []string
 	for _, s := range servers {
