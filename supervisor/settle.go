@@ -84,8 +84,10 @@ func (r *run) report(info queue.Info) {
 	case queue.Delete:
 	case queue.Retry:
 		log.Warn("job failed", failure("retry in "+r.outcome.Delay.Round(time.Millisecond).String())...)
+		r.announce(r.failure(info, Retried))
 	case queue.Bury:
 		log.Error("job buried", failure("beanrow kick "+info.Tube)...)
+		r.announce(r.failure(info, Buried))
 		r.callHook(info)
 	case queue.Defer:
 		log.Debug("job deferred", r.tags("delay", r.outcome.Delay)...)

@@ -23,6 +23,8 @@ type Options struct {
 	Open func(config.Source) (queue.Queue, error)
 	Logs *logs.Hub
 	Env  []string // what every process inherits
+	// Failed, if set, hears of each run that failed. It runs on the job's slot, so it must not wait.
+	Failed func(Failure)
 }
 
 // Supervisor runs the pools and schedules of one configuration. Its methods may be called from any goroutine.

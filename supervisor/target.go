@@ -124,15 +124,22 @@ func (s *Supervisor) LogNames(names []string) (tags []string, _ error) {
 	return tags, nil
 }
 
-// QueueOf returns the queue of the first pool that works on a tube, or nil.
-func (s *Supervisor) QueueOf(tube string) queue.Queue {
+// Feed is where a pool gets its jobs.
+type Feed struct {
+	Pool  string
+	Queue queue.Queue
+	Name  string // of the queue, without a password
+	Tubes []string
+}
+
+// Feeds lists the pools that have tubes.
+func (s *Supervisor) Feeds() (feeds []Feed) {
 	for _, p := range s.list() {
 		p.mu.Lock()
-		source := p.source
-		p.mu.Unlock()
-		if source != nil && slices.ContainsFunc(source.tubes, func(entry string) bool { return queue.Match(entry, tube) }) {
-			return source.broker
+		if source := p.source; source != nil {
+			feeds = append(feeds, Feed{p.name, source.broker, source.name, source.tubes})
 		}
+		p.mu.Unlock()
 	}
-	return nil
+	return feeds
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/internal/control"
+	"github.com/beanrow/beanrow/internal/jobs"
 	"github.com/beanrow/beanrow/internal/logs"
 	"github.com/beanrow/beanrow/internal/state"
 	"github.com/beanrow/beanrow/runner"
@@ -49,6 +50,7 @@ type app struct {
 	log        *slog.Logger
 	queues     *Queues
 	supervisor *supervisor.Supervisor
+	desk       *jobs.Desk
 	ctx        context.Context // ends when the shutdown begins
 	stop       context.CancelCauseFunc
 	stopped    chan struct{} // closed when the queue is safe on disk
@@ -107,11 +109,14 @@ func (a *app) open(previous state.Holder) (socket net.Listener, err error) {
 const orphanGrace = 2 * time.Second
 
 func (a *app) serve(socket net.Listener) error {
+	a.desk = jobs.New(a.feeds)
 	a.supervisor = supervisor.New(a.Config, supervisor.Options{
 		Open: a.queues.Open, Logs: a.logs, Env: append(os.Environ(), "BEANROW_STATE_DIR="+string(a.dir)),
+		Failed: a.desk.Failures.Add,
 	})
+	go a.desk.Run(a.ctx)
 	api := &http.Server{
-		Handler:           (&control.Server{App: a, Supervisor: a.supervisor, Logs: a.logs}).Handler(),
+		Handler:           (&control.Server{App: a, Supervisor: a.supervisor, Logs: a.logs, Jobs: a.desk}).Handler(),
 		ReadHeaderTimeout: time.Minute, ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelDebug),
 	}
 	go api.Serve(socket) //nolint:errcheck // it ends only when it is shut down below

@@ -77,11 +77,3 @@ func (q *Queues) Close() (err error) {
 	}
 	return err
 }
-
-// QueueOf implements control.App.
-func (a *app) QueueOf(tube string) (queue.Queue, error) {
-	if q := a.supervisor.QueueOf(tube); q != nil {
-		return q, nil
-	}
-	return a.queues.Open(a.config().Queue.Source)
-}

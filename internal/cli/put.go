@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -19,7 +17,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/beanrow/beanrow/config"
-	"github.com/beanrow/beanrow/internal/app"
 	"github.com/beanrow/beanrow/internal/control"
 	"github.com/beanrow/beanrow/queue"
 )
@@ -47,7 +44,7 @@ func putCommand() *cobra.Command {
 	cmd.Flags().StringVar(&f.at, "at", "", "the `time` when it is ready: 2030-01-31T09:00:00Z, or \"2030-01-31 09:00\" here")
 	cmd.Flags().Var(&f.ttr, "ttr", "time to run, which matters only to consumers other than beanrow")
 	cmd.Flags().BoolVar(&f.lines, "lines", false, "put one job for each line of standard input that is not blank")
-	addSettings(cmd.Flags(), "queue")
+	addPlaceFlags(cmd)
 	return cmd
 }
 
@@ -56,11 +53,15 @@ func (f *putFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return asUsage(err)
 	}
-	put, done, err := putter(cmd)
+	desk, err := openDesk(cmd)
 	if err != nil {
 		return err
 	}
-	defer done()
+	defer desk.close()
+	put := func(ctx context.Context, batch []queue.NewJob) ([]string, error) {
+		ids, err := desk.Put(ctx, desk.place, batch)
+		return ids, err
+	}
 	if len(args) == 1 && term.IsTerminal(int(os.Stdin.Fd())) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Reading from the terminal; end with Ctrl-D.")
 	}
@@ -113,42 +114,6 @@ func parseTime(text string) (time.Time, error) {
 }
 
 type putFunc func(context.Context, []queue.NewJob) ([]string, error)
-
-// putter goes through the running instance, which knows the queue of each tube. An external queue needs none.
-func putter(cmd *cobra.Command) (put putFunc, done func(), _ error) {
-	cfg, unreadable := globals(cmd)
-	named := cmd.Flag("queue").Changed || os.Getenv("BEANROW_QUEUE") != ""
-	if named && unreadable != nil {
-		return nil, nil, unreadable
-	}
-	var absent error
-	if !named || cfg.Queue.IsBundled() {
-		client, err := connect(cmd)
-		if err == nil {
-			return client.Put, client.Close, nil
-		}
-		if absent = err; unreadable != nil {
-			return nil, nil, err
-		}
-	}
-	queues := app.NewQueues(slog.New(slog.DiscardHandler))
-	queueOf := func(tube string) (queue.Queue, error) {
-		source := cfg.Queue.Source
-		if i := slices.IndexFunc(cfg.Pools, func(p config.Pool) bool {
-			return slices.ContainsFunc(p.Tubes, func(entry string) bool { return queue.Match(entry, tube) })
-		}); i >= 0 && !named {
-			source = cfg.Pools[i].Queue
-		}
-		if source.IsBundled() {
-			return nil, absent
-		}
-		return queues.Open(source)
-	}
-	put = func(ctx context.Context, jobs []queue.NewJob) ([]string, error) {
-		return control.PutByTube(ctx, jobs, queueOf)
-	}
-	return put, func() { _ = queues.Close() }, nil
-}
 
 // numberedJob is a job with the line of the input that it came from.
 type numberedJob struct {

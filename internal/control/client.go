@@ -16,7 +16,6 @@ import (
 
 	"github.com/beanrow/beanrow/internal/logs"
 	"github.com/beanrow/beanrow/internal/state"
-	"github.com/beanrow/beanrow/queue"
 )
 
 // ErrNotRunning means that no instance answers.
@@ -106,15 +105,6 @@ func (c *Client) Command(ctx context.Context, name string, request Request, repo
 			report(event)
 		}
 	})
-}
-
-// Put is Broker.Put through the instance.
-func (c *Client) Put(ctx context.Context, jobs []queue.NewJob) ([]string, error) {
-	var result PutResult
-	if err := c.call(ctx, "/api/put", jobs, func(d *json.Decoder) error { return d.Decode(&result) }); err != nil {
-		return nil, err
-	}
-	return result.IDs, result.Error.orNil()
 }
 
 // Logs calls each with the entries of the log that match.

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/beanrow/beanrow/internal/jobs"
 	"github.com/beanrow/beanrow/internal/logs"
-	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/supervisor"
 )
 
@@ -20,8 +20,6 @@ type App interface {
 	Status(ctx context.Context, pools []string) (Status, error)
 	Reload(ctx context.Context, dryRun bool, report func(Event)) error
 	Shutdown(ctx context.Context, force bool) error
-	// QueueOf returns the queue in which a tube's workers look for jobs.
-	QueueOf(tube string) (queue.Queue, error)
 }
 
 // Server answers the API.
@@ -29,6 +27,7 @@ type Server struct {
 	App        App
 	Supervisor *supervisor.Supervisor
 	Logs       *logs.Hub
+	Jobs       *jobs.Desk
 }
 
 // Limits on the body of a request.
@@ -49,7 +48,7 @@ func (s *Server) Handler() http.Handler {
 		reply(w, status, err)
 	})
 	mux.HandleFunc("POST /api/commands/{name}", s.command)
-	mux.HandleFunc("POST /api/put", s.put)
+	s.routeJobs(mux)
 	mux.HandleFunc("POST /api/logs", s.logs)
 	return mux
 }
@@ -141,38 +140,6 @@ func (s *Server) run(ctx context.Context, name string, r Request, report func(Ev
 		return s.App.Shutdown(ctx, r.Force)
 	}
 	return &Error{Message: fmt.Sprintf("there is no command %.40q", name), Usage: true}
-}
-
-// put stores jobs in order, each in the queue of its tube.
-func (s *Server) put(w http.ResponseWriter, r *http.Request) {
-	var jobs []queue.NewJob
-	if !decode(w, r, 2*(MaxJobSize+MaxBatch), &jobs) {
-		return
-	}
-	ids, err := PutByTube(r.Context(), jobs, s.App.QueueOf)
-	reply(w, PutResult{IDs: ids, Error: AsError(err)}, nil)
-}
-
-// PutByTube is Broker.Put for jobs whose tubes may lie in different queues.
-func PutByTube(
-	ctx context.Context, jobs []queue.NewJob, queueOf func(tube string) (queue.Queue, error),
-) (ids []string, _ error) {
-	for len(jobs) > 0 {
-		count := 1
-		for count < len(jobs) && jobs[count].Tube == jobs[0].Tube {
-			count++
-		}
-		q, err := queueOf(jobs[0].Tube)
-		if err != nil {
-			return ids, err
-		}
-		more, err := q.Put(ctx, jobs[:count])
-		if ids = append(ids, more...); err != nil {
-			return ids, err
-		}
-		jobs = jobs[count:]
-	}
-	return ids, nil
 }
 
 func (s *Server) logs(w http.ResponseWriter, r *http.Request) {

@@ -1,0 +1,109 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strconv"
+
+	"github.com/beanrow/beanrow/internal/jobs"
+	"github.com/beanrow/beanrow/queue"
+	"github.com/beanrow/beanrow/supervisor"
+)
+
+// The methods here are those of jobs.Desk, through the instance.
+
+func placeQuery(place jobs.Place) url.Values {
+	return url.Values{"queue": {place.Queue}, "pool": {place.Pool}}
+}
+
+// fetch is ask without its time limit, for what a slow queue or a large job may hold up.
+func (c *Client) fetch(ctx context.Context, path string, query url.Values, body, answer any) error {
+	return c.call(ctx, path+"?"+query.Encode(), body, func(d *json.Decoder) error { return d.Decode(answer) })
+}
+
+// Put stores jobs.
+func (c *Client) Put(ctx context.Context, place jobs.Place, batch []queue.NewJob) ([]string, error) {
+	var result PutResult
+	if err := c.fetch(ctx, "/api/put", placeQuery(place), batch, &result); err != nil {
+		return nil, err
+	}
+	return result.IDs, result.Error.orNil()
+}
+
+// Tubes counts the jobs in each tube.
+func (c *Client) Tubes(ctx context.Context, place jobs.Place) (census jobs.Census, err error) {
+	err = c.ask(ctx, "/api/tubes?"+placeQuery(place).Encode(), &census)
+	return census, err
+}
+
+// Reasons groups buried jobs.
+func (c *Client) Reasons(ctx context.Context, place jobs.Place, tube string) (reasons jobs.Reasons, err error) {
+	query := placeQuery(place)
+	query.Set("tube", tube)
+	err = c.fetch(ctx, "/api/reasons", query, nil, &reasons)
+	return reasons, err
+}
+
+// Show returns one job.
+func (c *Client) Show(ctx context.Context, sel jobs.Selection) (job jobs.Job, err error) {
+	query := placeQuery(sel.Place)
+	query["id"], query["tube"], query["max_body"] = sel.IDs, []string{sel.Tube}, []string{strconv.Itoa(sel.MaxBody)}
+	err = c.fetch(ctx, "/api/job", query, nil, &job)
+	return job, err
+}
+
+// Failures lists the latest runs that failed.
+func (c *Client) Failures(ctx context.Context, filter jobs.FailureFilter) (list []supervisor.Failure, err error) {
+	err = c.ask(ctx, "/api/failures?"+url.Values{
+		"pool": {filter.Pool}, "tube": {filter.Tube}, "final": {strconv.FormatBool(filter.Final)},
+		"limit": {strconv.Itoa(filter.Limit)},
+	}.Encode(), &list)
+	return list, err
+}
+
+// List calls each with the chosen jobs.
+func (c *Client) List(
+	ctx context.Context, sel jobs.Selection, report func(jobs.Progress), each func(*jobs.Job) error,
+) (jobs.Progress, error) {
+	return c.operate(ctx, "list", sel, report, each)
+}
+
+// Kick makes jobs ready.
+func (c *Client) Kick(ctx context.Context, sel jobs.Selection, report func(jobs.Progress)) (jobs.Progress, error) {
+	return c.operate(ctx, "kick", sel, report, nil)
+}
+
+// Delete deletes jobs by id.
+func (c *Client) Delete(ctx context.Context, sel jobs.Selection, report func(jobs.Progress)) (jobs.Progress, error) {
+	return c.operate(ctx, "delete", sel, report, nil)
+}
+
+// Purge deletes jobs by state.
+func (c *Client) Purge(ctx context.Context, sel jobs.Selection, report func(jobs.Progress)) (jobs.Progress, error) {
+	return c.operate(ctx, "purge", sel, report, nil)
+}
+
+func (c *Client) operate(
+	ctx context.Context, name string, sel jobs.Selection, report func(jobs.Progress), each func(*jobs.Job) error,
+) (latest jobs.Progress, err error) {
+	err = c.call(ctx, "/api/jobs/"+name, sel, func(d *json.Decoder) error {
+		for {
+			event := JobEvent{Progress: &latest}
+			switch err := d.Decode(&event); {
+			case err != nil:
+				return fmt.Errorf("beanrow went away before the %s had finished: %w", name, err)
+			case event.Done:
+				return event.Error.orNil()
+			case event.Job == nil:
+				report(latest)
+			default:
+				if err := each(event.Job); err != nil {
+					return err
+				}
+			}
+		}
+	})
+	return latest, err
+}
