@@ -57,8 +57,12 @@ type conn struct {
 }
 
 func (q *Queue) dial(ctx context.Context) (*conn, error) {
+	// The dialer would act on ctx's deadline just before ctx does, and the caller's haste would pass for an outage.
+	dialing, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
 	dialer := net.Dialer{Timeout: patience}
-	raw, err := dialer.DialContext(ctx, q.network, q.address)
+	raw, err := dialer.DialContext(dialing, q.network, q.address)
 	if err != nil {
 		return nil, cmp.Or[error](ctx.Err(), unreachableError{err})
 	}
