@@ -162,9 +162,19 @@ func (s Source) withRedisKeys(given map[string]value) Source {
 	return s
 }
 
-// checkPattern lets through the ":" and the braces that are usual in the names of Redis keys.
+// redisPunctuation hides what is usual in the names of Redis keys, and illegal on the other queues.
+var redisPunctuation = strings.NewReplacer(":", "_", "{", "_", "}", "_")
+
+// CheckAnyTube reports why a name is no tube on any kind of queue.
+func CheckAnyTube(name string) error {
+	if queue.CheckTube(redisPunctuation.Replace(name)) == nil {
+		return nil
+	}
+	return queue.CheckTube(name)
+}
+
 func (s Source) checkPattern(tube string) error {
-	if s.IsRedis() && queue.CheckPattern(strings.NewReplacer(":", "_", "{", "_", "}", "_").Replace(tube)) == nil {
+	if s.IsRedis() && queue.CheckPattern(redisPunctuation.Replace(tube)) == nil {
 		return nil
 	}
 	return queue.CheckPattern(tube)

@@ -97,7 +97,7 @@ func (f *putFlags) template(cmd *cobra.Command, args []string) (queue.NewJob, er
 		}
 		job.Delay = max(time.Until(at), 0)
 	}
-	return job, queue.CheckTube(job.Tube)
+	return job, config.CheckAnyTube(job.Tube)
 }
 
 func parseTime(text string) (time.Time, error) {

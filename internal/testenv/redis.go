@@ -65,17 +65,22 @@ func RedisSentinel(t testing.TB) (sentinel, master, replica *Server) {
 	Eventually(t, "the replica is in sync", func() bool {
 		return strings.Contains(RedisCLI(t, master, "info", "replication"), "state=online")
 	})
+	return Sentinel(t, master), master, replica
+}
 
+// Sentinel starts a sentinel for a master that has a replica.
+func Sentinel(t testing.TB, master *Server) *Server {
+	t.Helper()
 	file := filepath.Join(t.TempDir(), "sentinel.conf")
-	settings := "sentinel monitor jobs " + strings.Join(address, " ") + " 1\n" +
+	settings := "sentinel monitor jobs " + strings.Replace(master.Addr, ":", " ", 1) + " 1\n" +
 		"sentinel down-after-milliseconds jobs 2000\nsentinel failover-timeout jobs 3000\n"
 	if err := os.WriteFile(file, []byte(settings), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	port := FreePort(t)
-	sentinel = Serve(t, port, "redis-server", file, "--sentinel", "--bind", "127.0.0.1", "--port", strconv.Itoa(port))
+	sentinel := Serve(t, port, "redis-server", file, "--sentinel", "--bind", "127.0.0.1", "--port", strconv.Itoa(port))
 	Eventually(t, "the sentinel knows the replica", func() bool {
 		return strings.Contains(RedisCLI(t, sentinel, "sentinel", "replicas", "jobs"), "master-link-status\nok")
 	})
-	return sentinel, master, replica
+	return sentinel
 }

@@ -38,8 +38,7 @@ func newClient(u redisurl.URL, connections, buffer int) goredis.UniversalClient 
 
 		PoolSize: connections, MaxActiveConns: connections, PipelinePoolSize: -1,
 		ReadBufferSize: buffer, WriteBufferSize: buffer,
-		// Half of the patience, so that a request outlasts one frozen sentinel.
-		DialTimeout: patience / 2, ReadTimeout: patience, ContextTimeoutEnabled: true,
+		DialTimeout: patience, ReadTimeout: patience, ContextTimeoutEnabled: true,
 		DialerRetries: 1, MaxRetries: 1, MaxRetryBackoff: 50 * time.Millisecond,
 
 		Protocol: 2, DisableIdentity: true,
@@ -55,7 +54,13 @@ func newClient(u redisurl.URL, connections, buffer int) goredis.UniversalClient 
 		cluster.DisableRoutingPolicies = true
 		return goredis.NewClusterClient(cluster)
 	}
-	return goredis.NewUniversalClient(options)
+	if u.Master != "" {
+		// The library moves on to another sentinel only if the one in use fails, several times over, before the dial as a
+		// whole times out. A dial goes on in the background after its request has given up.
+		options.DialTimeout, options.ReadTimeout = 30*time.Second, 500*time.Millisecond
+		return goredis.NewFailoverClient(options.Failover()).WithTimeout(patience)
+	}
+	return goredis.NewClient(options.Simple())
 }
 
 func dial(ctx context.Context, u redisurl.URL, addr string) (net.Conn, error) {
@@ -70,6 +75,7 @@ func dial(ctx context.Context, u redisurl.URL, addr string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	dialer.Timeout = patience // it covers the handshake too
 	return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, network, addr)
 }
 

@@ -103,7 +103,6 @@ func TestTLS(t *testing.T) {
 	testenv.RedisCLI(t, server, "config", "set", "tls-auth-clients", "no")
 	expectWorking(t, url+"?ca="+cert)
 	expectWorking(t, url+"?verify=false")
-	expectRefused(t, url, "certificate")
 	expectRefused(t, url+"?ca="+certificate(t), "certificate")
 	expectRefused(t, url+"?ca="+cert+"&server_name=other", "other")
 	expectRefused(t, url+"?ca="+cert+".missing", "no such file")

@@ -282,6 +282,23 @@ func TestSentinelFailoverKeepsJobsAndLeases(t *testing.T) {
 	queuetest.ExpectBody(t, waiting, "after")
 }
 
+func TestFrozenSentinelIsPassedOver(t *testing.T) {
+	t.Parallel()
+	first, master, _ := testenv.RedisSentinel(t)
+	second := testenv.Sentinel(t, master)
+	second.Kill()
+	q := open(t, "redis+sentinel://"+first.Addr+","+second.Addr+"/jobs", redis.Options{})
+	stats := func() error {
+		_, err := q.Stats(t.Context(), []string{"a"})
+		return err
+	}
+	queuetest.Must(t, persist(t, stats))
+	second.Start()
+	first.Signal(syscall.SIGSTOP)
+	testenv.RedisCLI(t, master, "client", "kill", "type", "normal")
+	queuetest.Must(t, persist(t, stats))
+}
+
 func TestClusterServesEachNodeAndOutlivesOne(t *testing.T) {
 	t.Parallel()
 	nodes := testenv.RedisCluster(t)

@@ -1,8 +1,10 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -109,43 +111,50 @@ func (q *Queue) apply(ctx context.Context, verb, tube string, targets []target) 
 	return done, bare, nil
 }
 
-// search looks for jobs that are not stored under their names, and stops when it has one for each.
+// search looks for jobs that are not stored under their names, and stops when it has one for each. It goes through the
+// shelves side by side, so that a long one does not slow down a purge of another.
 func (q *Queue) search(
 	ctx context.Context, tube string, names []string, places []shelf, found func(string, shelf, sighting),
-) error {
+) (err error) {
+	wanted := map[string][]string{}
+	for _, name := range names {
+		wanted[q.likeness(name)] = append(wanted[q.likeness(name)], name)
+	}
+	walks := map[shelf]func() (sighting, bool){}
 	for _, s := range places {
-		wanted := map[string][]string{}
-		for _, name := range names {
-			if q.mayBeOn(s, name) {
-				wanted[q.likeness(name)] = append(wanted[q.likeness(name)], name)
-			}
+		if slices.ContainsFunc(names, func(name string) bool { return q.mayBeOn(s, name) }) {
+			next, stop := iter.Pull(func(yield func(sighting) bool) {
+				_, failure := q.walk(ctx, tube, s, yield)
+				err = cmp.Or(err, failure)
+			})
+			defer stop()
+			walks[s] = next
 		}
-		if len(wanted) == 0 {
-			continue
-		}
-		seen := map[string]bool{}
-		_, err := q.walk(ctx, tube, s, func(job sighting) bool {
+	}
+	for len(walks) > 0 && len(wanted) > 0 && err == nil {
+		for s, next := range walks {
+			job, more := next()
 			like := q.likeness(job.name)
-			if waiting := wanted[like]; waiting != nil {
+			if waiting := wanted[like]; !more {
+				delete(walks, s)
+			} else if waiting != nil {
 				found(waiting[0], s, job)
-				if seen[waiting[0]], wanted[like] = true, waiting[1:]; len(waiting) == 1 {
+				if wanted[like] = waiting[1:]; len(waiting) == 1 {
 					delete(wanted, like)
 				}
 			}
-			return len(wanted) > 0
-		})
-		if err != nil {
-			return err
 		}
-		names = slices.DeleteFunc(names, func(name string) bool { return seen[name] })
 	}
-	return nil
+	return err
 }
+
+// inDelaySet ends the name of a bare body in a plain list's delay set.
+const inDelaySet = "-d"
 
 // likeness is the part of a name by which a bare job is recognized. In a plain list that is the digest of its body: its
 // position shifts, and equal bodies are interchangeable.
 func (q *Queue) likeness(name string) string {
-	if q.url.Layout == List {
+	if q.url.Layout == List && !strings.HasSuffix(name, inDelaySet) {
 		name, _, _ = strings.Cut(name, "-")
 	}
 	return name
@@ -156,7 +165,7 @@ func (q *Queue) mayBeOn(s shelf, name string) bool {
 	if q.url.Layout == Laravel {
 		return true
 	}
-	if strings.HasSuffix(name, "-d") {
+	if strings.HasSuffix(name, inDelaySet) {
 		return s.key == delayedShelf.key
 	}
 	return s == listShelf

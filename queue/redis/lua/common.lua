@@ -4,6 +4,12 @@ local call = redis.call
 local clock = call('TIME')
 local now = clock[1] + clock[2] / 1e6
 
+-- Redis prints each Lua number in a command with 17 digits, which costs as much as the command does. So the scripts
+-- that run for each job pass text.
+local function score(time)
+  return string.format('%d.%06d', time, time % 1 * 1e6)
+end
+
 -- tube_at names the keys of the tube that starts at KEYS[at]. keys.go describes them.
 local function tube_at(at)
   return {
@@ -13,7 +19,7 @@ local function tube_at(at)
 end
 
 local function due_members(key, limit)
-  return call('ZRANGEBYSCORE', key, '-inf', now, 'LIMIT', 0, limit)
+  return call('ZRANGEBYSCORE', key, '-inf', score(now), 'LIMIT', '0', limit)
 end
 
 local function store(t, id, body, attempts)

@@ -2,7 +2,7 @@
 -- under an id. A lease is the payload with the holder's mark at its end. The mark is white space, which JSON ignores,
 -- and it keeps equal payloads apart in a sorted set. t.index is Laravel's list of one token for each ready job.
 local MARK = 34
-local HEAD = 0 -- producers push on the right
+local HEAD = '0' -- producers push on the right
 local NOT_A_PAYLOAD = 'the body is not a Laravel payload, which is a JSON object with a number of "attempts"'
 
 local function unmarked(entry)
@@ -29,7 +29,7 @@ local function parse(body)
 end
 
 local function with_attempts(body, from, to, attempts)
-  return body:sub(1, from - 1) .. attempts .. body:sub(to)
+  return body:sub(1, from - 1) .. string.format('%d', attempts) .. body:sub(to)
 end
 
 local function id_of(job, body, from, to)

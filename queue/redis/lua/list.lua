@@ -2,7 +2,7 @@
 -- an id: the digest of the body, and the microsecond at which we first saw it. A put leaves the id in t.index, to be
 -- claimed by the next body with that digest. A lease is the id and the holder's mark.
 local MARK = 17
-local HEAD = -1 -- producers push on the left
+local HEAD = '-1' -- producers push on the left
 
 local function digest(body)
   return redis.sha1hex(body):sub(1, 16)
@@ -15,11 +15,12 @@ local function new_id(sum)
 end
 
 local function born(id)
-  return #id == 30 and (tonumber(id:sub(18, 23), 16) or 0) * 2 ^ 28 / 1e6 + (tonumber(id:sub(24), 16) or 0) / 1e6 or now
+  local micros = #id == 30 and tonumber('0x' .. id:sub(18))
+  return micros and micros / 1e6 or now
 end
 
 local function indexed(t, sum, after)
-  return call('ZRANGEBYLEX', t.index, '(' .. (after or sum), '(' .. sum .. '.', 'LIMIT', 0, 2)
+  return call('ZRANGEBYLEX', t.index, '(' .. (after or sum), '(' .. sum .. '.', 'LIMIT', '0', '2')
 end
 
 local function push(t, body)
@@ -50,7 +51,7 @@ end
 
 local function take(t, mark, expiry)
   -- A job that has run before is older than any in the list.
-  local id = due_members(t.waiting, 1)[1]
+  local id = due_members(t.waiting, '1')[1]
   if id then
     call('HINCRBY', t.jobs, id, 1)
     call('ZADD', t.leases, expiry, id .. mark)
@@ -63,14 +64,14 @@ local function take(t, mark, expiry)
   local sum = digest(body)
   id = indexed(t, sum)[1]
   if id then call('ZREM', t.index, id) else id = new_id(sum) end
-  store(t, id, body, 1)
+  store(t, id, body, '1')
   call('ZADD', t.leases, expiry, id .. mark)
   call('RPOP', t.ready)
   return id .. mark, id, body, 1, born(id)
 end
 
 local function stocked(t)
-  return call('LLEN', t.ready) > 0 or due_members(t.waiting, 1)[1] ~= nil
+  return call('LLEN', t.ready) > 0 or due_members(t.waiting, '1')[1] ~= nil
 end
 
 local function settle(t, lease, action, delay, reason, stderr)

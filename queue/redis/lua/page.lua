@@ -11,7 +11,7 @@ for at = 7, #ARGV, 2 do last[ARGV[at]] = ARGV[at + 1] end
 
 -- from_head returns a stretch of the list in the order that workers take it.
 local function from_head(first, count)
-  if HEAD == 0 then return call('LRANGE', key, first, first + count - 1) end
+  if HEAD == '0' then return call('LRANGE', key, first, first + count - 1) end
   local entries, ordered = call('LRANGE', key, -first - count, -first - 1), {}
   for i = #entries, 1, -1 do ordered[#ordered + 1] = entries[i] end
   return ordered
@@ -51,13 +51,13 @@ local function set_page()
   if first >= stop then return end
   local entries = call('ZRANGE', key, first, math.min(first + size, stop - 1), 'WITHSCORES')
   for i = 1, math.min(#entries / 2, size) do
-    local entry, score = entries[2 * i - 1], tonumber(entries[2 * i])
+    local entry, at = entries[2 * i - 1], tonumber(entries[2 * i])
     if name == 'delayed' then
-      jobs[i] = record(t, entry, score, describe(t, entry))
+      jobs[i] = record(t, entry, at, describe(t, entry))
     elseif name == 'leases' then
       jobs[i] = record(t, '', now, held(t, entry))
     else
-      jobs[i] = stored(t, entry, name == 'waiting' and score or now)
+      jobs[i] = stored(t, entry, name == 'waiting' and at or now)
     end
   end
   return entries[2 * size + 1], entries[2 * size + 2]

@@ -5,7 +5,7 @@
 -- Reply: whether the lease was ours; what the take found; a detail of that; then lease, id, body, attempt and age in
 -- milliseconds, if it found a job.
 local receipt, serial, action, mark = KEYS[1], tonumber(ARGV[1]), ARGV[2], ARGV[3]
-local expiry, source_at = now + ARGV[4], tonumber(ARGV[5])
+local expiry, source_at = score(now + ARGV[4]), tonumber(ARGV[5])
 local EMPTY, STOCKED, OVERTAKEN, FAILED = 0, 1, 2, 3
 
 local function reply(ours, t, lease, id, body, attempt, birth)
@@ -55,7 +55,7 @@ if action ~= '' then
     end
   end
 end
-call('SET', receipt, serial, 'EX', 600)
+call('SET', receipt, serial < 0 and serial or ARGV[1], 'EX', '600')
 if serial < 0 then return {0, STOCKED, ''} end
 if source_at == 0 then return {1, STOCKED, ''} end
 

@@ -18,7 +18,7 @@ for _, lease in ipairs(due_members(t.leases, 5000)) do
   end
 end
 
-for key, from in pairs({[t.delayed] = '-inf', [t.waiting] = string.format('(%.6f', now)}) do
+for key, from in pairs({[t.delayed] = '-inf', [t.waiting] = '(' .. score(now)}) do
   local due = tonumber(call('ZRANGEBYSCORE', key, from, now + 3600, 'WITHSCORES', 'LIMIT', 0, 1)[2])
   if due then reply[2] = math.min(reply[2], math.ceil(math.max(due - now, 0) * 1000)) end
 end
