@@ -85,30 +85,29 @@ func Run(ctx context.Context, options Options) (err error) {
 	a.log = a.logs.Logger()
 	a.queues = NewQueues(a.log)
 
-	socket, err := a.open(lock.Previous)
+	socket, err := a.open()
 	if err != nil {
 		a.logs.Close()
 		return err
 	}
-	return a.serve(socket)
+	return a.serve(socket, lock.Previous)
 }
 
 // open does all that can still refuse the start.
-func (a *app) open(previous state.Holder) (socket net.Listener, err error) {
+func (a *app) open() (socket net.Listener, err error) {
 	if err := a.host(a.Config); err != nil {
 		return nil, err
 	}
 	if socket, err = a.dir.Listen(a.Config.Control.Group); err != nil {
 		return nil, errors.Join(err, a.closeQueues())
 	}
-	a.announce(previous)
 	return socket, nil
 }
 
 // orphanGrace is how long the background processes of finished jobs get between TERM and KILL.
 const orphanGrace = 2 * time.Second
 
-func (a *app) serve(socket net.Listener) error {
+func (a *app) serve(socket net.Listener, previous state.Holder) error {
 	a.desk = jobs.New(a.feeds)
 	a.supervisor = supervisor.New(a.Config, supervisor.Options{
 		Open: a.queues.Open, Logs: a.logs, Env: append(os.Environ(), "BEANROW_STATE_DIR="+string(a.dir)),
@@ -119,8 +118,9 @@ func (a *app) serve(socket net.Listener) error {
 		Handler:           (&control.Server{App: a, Supervisor: a.supervisor, Logs: a.logs, Jobs: a.desk}).Handler(),
 		ReadHeaderTimeout: time.Minute, ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelDebug),
 	}
+	go a.obey() // first, because the queue is serving already and announce may read large logs
+	a.announce(previous)
 	go api.Serve(socket) //nolint:errcheck // it ends only when it is shut down below
-	go a.obey()
 	go a.reassure()
 	if a.UntilEmpty {
 		go func() {
