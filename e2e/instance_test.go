@@ -102,7 +102,7 @@ type instance struct {
 // run starts "beanrow run", and waits until no pool is still starting.
 func (s *site) run(args ...string) *instance {
 	s.Helper()
-	i := s.attach(s.spawn(s.command(binary, append([]string{"run"}, args...)...)))
+	i := s.attach(s.start(append([]string{"run"}, args...)...))
 	s.await("the pools have started", func() bool {
 		return !slices.ContainsFunc(i.status().Pools, func(p supervisor.PoolStatus) bool {
 			return p.State == supervisor.Starting
@@ -211,4 +211,20 @@ func descendants(root int) (found []int) {
 		found = append(found, children[found[i]]...)
 	}
 	return found
+}
+
+// freeze stops a process, and waits until it has taken effect.
+func (s *site) freeze(pid int) {
+	s.Helper()
+	s.check(syscall.Kill(pid, syscall.SIGSTOP))
+	s.await("the process is frozen", func() bool {
+		state, _ := (&process.Process{Pid: int32(pid)}).Status()
+		return slices.Contains(state, process.Stop)
+	})
+}
+
+// start runs a beanrow command beside the test.
+func (s *site) start(args ...string) *background {
+	s.Helper()
+	return s.spawn(s.command(binary, args...))
 }

@@ -48,7 +48,8 @@ func newSite(t *testing.T) *site {
 	return s
 }
 
-// on moves the site to an external queue: "beanstalkd" or "redis". "bundled" leaves it where it is.
+// on moves the site to an external queue: "beanstalkd" or "redis", which keep their jobs through a restart unless
+// they are "volatile". "bundled" leaves it where it is.
 func (s *site) on(queue string) *site {
 	switch queue {
 	case "beanstalkd":
@@ -56,15 +57,19 @@ func (s *site) on(queue string) *site {
 		s.server = testenv.Beanstalkd(s.T, "-b", s.path("binlog"), "-z", "70000000")
 	case "redis":
 		s.server = testenv.Redis(s.T, "--appendonly", "yes")
+	case "volatile beanstalkd":
+		s.server = testenv.Beanstalkd(s.T)
+	case "volatile redis":
+		s.server = testenv.Redis(s.T)
 	default:
 		return s
 	}
 	s.addr = s.server.Addr
-	s.queue = "queue: " + queue + "://" + s.addr + "\n"
+	s.queue = "queue: " + strings.TrimPrefix(queue, "volatile ") + "://" + s.addr + "\n"
 	return s
 }
 
-var allQueues = []string{"bundled", "beanstalkd"}
+var allQueues = []string{"bundled", "beanstalkd", "redis"}
 
 // onEach runs a test on a site of its own for each queue.
 func onEach(t *testing.T, queues []string, test func(s *site)) {
