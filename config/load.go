@@ -126,6 +126,7 @@ func decode(path string, root *yaml.Node, flags *pflag.FlagSet) (*Config, *loade
 	for _, entry := range schedules {
 		config.Schedules = append(config.Schedules, decodeSchedule(entry, defaults))
 	}
+	config.checkWhole(top, pools)
 	return config, l
 }
 

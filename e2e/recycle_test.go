@@ -66,7 +66,7 @@ func TestSuccessorBootsWhileTheLastJobRuns(t *testing.T) {
 	i.awaitDrained("q")
 }
 
-const leak = `static $kept = []; $kept[] = str_repeat('x', (int) $job->body << 20); note(getmypid());`
+const leak = `note(getmypid()); static $kept = []; $kept[] = str_repeat('x', (int) $job->body << 20);`
 
 func TestLeakBehindAShellIsRecycledBetweenJobs(t *testing.T) {
 	s := newSite(t)

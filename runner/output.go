@@ -12,6 +12,8 @@ import (
 type Output interface {
 	Stdout(chunk []byte)
 	Stderr(chunk []byte)
+	// Joined asks for both streams through Stdout, in one pipe, which alone keeps the order between them.
+	Joined() bool
 	// Close is called when the last writer has gone, which a background child can put off past the process's end.
 	Close()
 }
@@ -24,6 +26,9 @@ func (p *Process) SyncOutput() {
 }
 
 func startOutput(output Output, stdout, stderr *os.File) []*pump {
+	if stderr == nil {
+		return []*pump{startPump(stdout, output.Stdout, output.Close)}
+	}
 	var closed atomic.Int32
 	onClose := func() {
 		if closed.Add(1) == 2 {

@@ -58,7 +58,7 @@ func launch(spec Spec) (*os.Process, []*os.File, error) {
 	if spec.Talk == Converse || spec.Replies != nil {
 		count++
 	}
-	ours, theirs, err := pipes(count)
+	ours, theirs, err := pipes(count, spec.Output.Joined())
 	defer closeAll(theirs)
 	var child *os.Process
 	if err == nil {
@@ -75,8 +75,12 @@ func launch(spec Spec) (*os.Process, []*os.File, error) {
 }
 
 // pipes makes a pipe for each of a process's first descriptors. It reads the first one and writes the others.
-func pipes(count int) (ours, theirs []*os.File, err error) {
+func pipes(count int, joined bool) (ours, theirs []*os.File, err error) {
 	for fd := range count {
+		if fd == syscall.Stderr && joined {
+			ours, theirs = append(ours, nil), append(theirs, theirs[syscall.Stdout])
+			continue
+		}
 		our, their, err := os.Pipe()
 		if err != nil {
 			return ours, theirs, err

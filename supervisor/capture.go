@@ -12,7 +12,8 @@ import (
 // capture sends a process's output to the log under the id of its job, and keeps the end of it to explain a failure.
 // Outside a job it keeps stdout too, because that is where PHP reports a fatal error.
 type capture struct {
-	log *logs.Output
+	log    *logs.Output
+	joined bool // both streams go to one file
 
 	mu    sync.Mutex
 	job   string
@@ -28,17 +29,18 @@ func (s *Supervisor) capture(cfg *config.Pool, slot int) (*capture, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &capture{log: log}, nil
+	return &capture{log: log, joined: files.Stdout.Path != "" && files.Stdout.Path == files.Stderr.Path}, nil
 }
 
 func (c *capture) Stdout(chunk []byte) { c.write(logs.Stdout, chunk) }
 func (c *capture) Stderr(chunk []byte) { c.write(logs.Stderr, chunk) }
+func (c *capture) Joined() bool        { return c.joined }
 func (c *capture) Close()              { c.log.Close() }
 
 func (c *capture) write(stream logs.Stream, chunk []byte) {
 	c.mu.Lock()
 	job := c.job
-	if stream == logs.Stderr || job == "" {
+	if stream == logs.Stderr || job == "" || c.joined {
 		c.tail = append(c.tail, chunk[max(0, len(chunk)-queue.MaxStderr):]...)
 		c.tail = c.tail[:copy(c.tail, c.tail[max(0, len(c.tail)-queue.MaxStderr):])]
 	}

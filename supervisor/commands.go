@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"syscall"
 
 	"github.com/dustin/go-humanize/english"
@@ -26,7 +27,9 @@ func (p *pool) command(change func() error) (err error) {
 
 // quiet reports whether no job can arrive in a slot that should not take one.
 func (p *pool) quiet() bool {
-	return p.count(func(s *slot) bool { return s.phase == reserving && !s.mayReserve() }) == 0
+	return !slices.ContainsFunc(p.slots, func(s *slot) bool {
+		return s.phase == reserving && !s.mayReserve() || s.recalled && s.wanted
+	})
 }
 
 // Scale overrides a pool's numprocs, until a reload changes that. Nil gives control back to the file.

@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -64,7 +63,6 @@ func TestProgramsSeeTheSameUnderBothSupervisors(t *testing.T) {
 	}
 	want := logsUnder(supervisord)
 	contains(t, want, "[a b][04][50%]/\n0027\nA=x,4\n", "interrupted")
-	// beanrow reads the two streams apart, so it keeps the order only within each.
 	got := logsUnder(beanrow, "run", "--state-dir", "state")
-	equal(t, slices.Sorted(strings.Lines(got)), slices.Sorted(strings.Lines(want)))
+	equal(t, got, want)
 }

@@ -46,9 +46,16 @@ func runGuarded(cmd *cobra.Command, untilEmpty bool) error {
 	if err != nil {
 		return err
 	}
-	path := absolute(cfg.Path) // now, while the working directory still has the name that it was entered by
+	// These keep the name that the folder was entered by, so that they follow a deploy which deletes it.
+	folder, path := absolute("."), absolute(cfg.Path)
+	reload := func() (*config.Config, error) {
+		if os.Chdir(folder) != nil {
+			_ = os.Chdir("/")
+		}
+		return load(cmd, path)
+	}
 	return app.Run(cmd.Context(), app.Options{
-		Config: cfg, Load: func() (*config.Config, error) { return load(cmd, path) },
+		Config: cfg, Load: reload,
 		UntilEmpty: untilEmpty, Version: version(), Invocation: invocation(cmd), Stderr: cmd.ErrOrStderr(),
 		Pid: ward.Pid, Signals: ward.Signals, Notify: ward.Notify, Watchdog: ward.Watchdog,
 	})
