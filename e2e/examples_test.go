@@ -17,6 +17,7 @@ func (s *site) example(name string) {
 	s.Helper()
 	s.check(os.Remove(s.path("beanrow.php")))
 	s.check(os.CopyFS(s.dir, os.DirFS("../examples/"+name)))
+	s.write("beanrow.php", s.must("sdk", "php")) // in the repository it is a link
 	s.write("workers.yaml", s.queue+s.read("workers.yaml"))
 	s.env = append(s.env, "QUEUE="+s.addr)
 }
