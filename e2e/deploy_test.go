@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/beanrow/beanrow/internal/control"
+	"github.com/beanrow/beanrow/internal/jobs"
 	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/supervisor"
 )
@@ -271,12 +272,12 @@ func TestConstantLoadThroughFiftyChanges(t *testing.T) {
 		random, bound := rand.New(rand.NewPCG(4, 2)), 3
 		fmt.Fprintln(log, "bound", bound)
 		for step := 1; step <= 50; step++ {
-			var jobs []queue.NewJob
+			var batch []queue.NewJob
 			for range max(30-i.pool("q").Backlog.Ready, 1) {
-				jobs = append(jobs, queue.NewJob{Tube: "q", Body: []byte(strconv.Itoa(len(want))), Priority: 1024})
+				batch = append(batch, queue.NewJob{Tube: "q", Body: []byte(strconv.Itoa(len(want))), Priority: 1024})
 				want = append(want, fmt.Sprintf("%d 1", len(want)))
 			}
-			_, err := i.client.Put(s.Context(), jobs)
+			_, err := i.client.Put(s.Context(), jobs.Place{}, batch)
 			s.check(err)
 
 			next := 1 + random.IntN(4)

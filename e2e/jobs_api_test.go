@@ -8,13 +8,8 @@ import (
 	"github.com/beanrow/beanrow/supervisor"
 )
 
-var (
-	everyQueue = []string{"bundled", "beanstalkd", "redis"}
-	buriedOnly = []queue.State{queue.Buried}
-)
-
 func TestFailuresAreRecordedAndGroupedByReason(t *testing.T) {
-	onEach(t, everyQueue, func(s *site) {
+	onEach(t, allQueues, func(s *site) {
 		s.write("worker.sh", `read body; echo "about $body" >&2; [ "$body" = signal ] && kill -9 $$; exit "$body"`)
 		s.configure(`pools: {mail: {command: sh worker.sh, retry: {attempts: 2, backoff: 0}}}`)
 		i := s.run()
@@ -41,7 +36,7 @@ func TestFailuresAreRecordedAndGroupedByReason(t *testing.T) {
 			s.Fatalf("the groups are %+v", reasons)
 		}
 		purged, err := i.client.Purge(s.Context(), jobs.Selection{
-			Tube: "mail", States: buriedOnly, Reason: &reasons.Groups[0].Reason,
+			Tube: "mail", States: []queue.State{queue.Buried}, Reason: &reasons.Groups[0].Reason,
 		}, func(jobs.Progress) {})
 		s.check(err)
 		if left := i.pool("mail").Backlog.Buried; purged.Count != 2 || left != 1 {

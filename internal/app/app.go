@@ -83,7 +83,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	a.log = a.logs.Logger()
-	a.queues = NewQueues(a.log)
+	a.queues = NewQueues(a.log, a.dir)
 
 	socket, err := a.open()
 	if err != nil {

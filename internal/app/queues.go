@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/beanrow/beanrow/config"
+	"github.com/beanrow/beanrow/internal/state"
 	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/queue/beanstalkd"
 	"github.com/beanrow/beanrow/queue/redis"
@@ -16,6 +17,7 @@ import (
 // Queues opens each queue once. It is the only place that knows which kinds there are.
 type Queues struct {
 	log *slog.Logger
+	dir state.Dir
 
 	mu   sync.Mutex
 	open []openQueue
@@ -29,8 +31,8 @@ type openQueue struct {
 // ErrNoBundled means that the bundled queue was asked for where it does not run.
 var ErrNoBundled = errors.New(`the bundled queue does not run here; "queue: bundled" in the file starts it`)
 
-// NewQueues returns a Queues with none open.
-func NewQueues(log *slog.Logger) *Queues { return &Queues{log: log} }
+// NewQueues returns a Queues with none open. What a server cannot store about its jobs is kept in dir.
+func NewQueues(log *slog.Logger, dir state.Dir) *Queues { return &Queues{log: log, dir: dir} }
 
 // Open returns the queue at an address. It does no I/O.
 func (q *Queues) Open(source config.Source) (queue.Queue, error) {
@@ -44,6 +46,9 @@ func (q *Queues) Open(source config.Source) (queue.Queue, error) {
 	opened, err := q.connect(source)
 	if err != nil {
 		return nil, err
+	}
+	if forgetful, ok := opened.(interface{ KeepReasonsIn(dir string) }); ok && q.dir != "" {
+		forgetful.KeepReasonsIn(string(q.dir))
 	}
 	q.open = append(q.open, openQueue{source, opened})
 	return opened, nil

@@ -45,6 +45,15 @@ func commands() []group {
 		)},
 		{"Jobs:", []*cobra.Command{
 			putCommand(),
+			tubesCommand(),
+			jobsCommand(),
+			showCommand(),
+			buriedCommand(),
+			failuresCommand(),
+			kickCommand(),
+			deleteCommand(),
+			purgeCommand(),
+			exportCommand(),
 		}},
 		{"Other:", []*cobra.Command{
 			repairCommand(),

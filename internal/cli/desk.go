@@ -2,15 +2,16 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/internal/app"
 	"github.com/beanrow/beanrow/internal/jobs"
+	"github.com/beanrow/beanrow/internal/state"
 	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/supervisor"
 )
@@ -35,40 +36,58 @@ type desk struct {
 	close func()
 }
 
-func addPlaceFlags(cmd *cobra.Command) {
-	addSettings(cmd.Flags(), "queue")
-	cmd.Flags().String("pool", "", "use the queue of this `pool`, where pools have different ones")
-	cmd.MarkFlagsMutuallyExclusive("queue", "pool")
-}
-
 // openDesk goes through the running instance, which knows the queue of each tube. An external queue needs none.
 func openDesk(cmd *cobra.Command) (*desk, error) {
 	cfg, unreadable := globals(cmd)
 	place := jobs.Place{Pool: cmd.Flag("pool").Value.String()}
-	named := cmd.Flag("queue").Changed || os.Getenv("BEANROW_QUEUE") != "" && place.Pool == ""
-	if named && unreadable != nil {
+	byFlag := cmd.Flag("queue").Changed
+	named := byFlag || os.Getenv("BEANROW_QUEUE") != ""
+	switch {
+	case named && unreadable != nil:
 		return nil, unreadable
-	}
-	if named && !cfg.Queue.IsBundled() {
-		cfg.Pools = slices.DeleteFunc(cfg.Pools, func(p config.Pool) bool { return !slices.Equal(p.Queue.URLs, cfg.Queue.URLs) })
+	case byFlag && place.Pool != "":
+		return nil, usageErrorf("give --queue or --pool, not both")
+	case byFlag && !cfg.Queue.IsBundled():
+		cfg.Pools = nil // the flag has become the queue of pools that really work elsewhere
 		return localDesk(cfg, place, nil)
 	}
 	client, absent := connect(cmd)
 	switch {
-	case absent == nil:
-		if named {
-			place.Queue = config.Bundled
-		}
-		return &desk{operations: client, place: place, close: client.Close}, nil
-	case unreadable != nil || named:
+	case absent != nil && (unreadable != nil || byFlag):
 		return nil, absent
+	case absent != nil:
+		return localDesk(cfg, place, absent)
+	case byFlag || named && client.Instance.Queue != cfg.Queue.String() && cfg.Queue.IsBundled():
+		place.Queue = config.Bundled
+	case named && client.Instance.Queue != cfg.Queue.String():
+		// The variable is this command's own, and not the one that the instance runs with.
+		client.Close()
+		return localDesk(cfg, place, errors.New("BEANROW_QUEUE names another queue than the running beanrow's; unset it"))
 	}
-	return localDesk(cfg, place, absent)
+	return &desk{operations: client, place: place, close: client.Close}, nil
+}
+
+// withDesk makes a command of work on a desk.
+func withDesk(cmd *cobra.Command, work func(cmd *cobra.Command, d *desk, args []string) error) *cobra.Command {
+	addSettings(cmd.Flags(), "queue")
+	cmd.Flags().String("pool", "", "use the queue of this `pool`, where pools have different ones")
+	_ = cmd.RegisterFlagCompletionFunc("pool", completePools)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		d, err := openDesk(cmd)
+		if err != nil {
+			return err
+		}
+		defer d.close()
+		return work(cmd, d, args)
+	}
+	return cmd
 }
 
 // localDesk opens the external queues of a configuration. Whatever needs the bundled one fails with absent.
 func localDesk(cfg *config.Config, place jobs.Place, absent error) (*desk, error) {
-	queues, away := app.NewQueues(slog.New(slog.DiscardHandler)), &stoppedQueue{absent}
+	dir, _ := state.Of(cfg) // without one, only the reasons for buried jobs are missing
+	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	queues, away := app.NewQueues(log, dir), &stoppedQueue{absent}
 	var feeds []supervisor.Feed
 	external := false
 	var fallback config.Pool

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"text/tabwriter"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/internal/logs"
@@ -31,10 +34,27 @@ func (d *duration) Set(text string) error {
 }
 
 func printJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
+	encoder := json.NewEncoder(inertJSON{w})
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
+}
+
+// inertJSON escapes the characters that JSON allows and a terminal obeys. Each write must be whole characters.
+type inertJSON struct{ io.Writer }
+
+func (w inertJSON) Write(text []byte) (int, error) {
+	live := func(r rune) bool { return r > '~' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) }
+	inert, rest := []byte(nil), text
+	for i := bytes.IndexFunc(rest, live); i >= 0; i = bytes.IndexFunc(rest, live) {
+		r, size := utf8.DecodeRune(rest[i:])
+		inert, rest = fmt.Appendf(append(inert, rest[:i]...), `\u%04x`, r), rest[i+size:]
+	}
+	if inert != nil {
+		rest = append(inert, rest...)
+	}
+	_, err := w.Writer.Write(rest)
+	return len(text), err
 }
 
 // table prints aligned columns. Its cells may hold any text.

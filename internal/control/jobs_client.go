@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"strconv"
@@ -23,11 +24,17 @@ func (c *Client) fetch(ctx context.Context, path string, query url.Values, body,
 	return c.call(ctx, path+"?"+query.Encode(), body, func(d *json.Decoder) error { return d.Decode(answer) })
 }
 
+// ErrUnanswered marks a put that was sent, and of which nobody knows what became.
+var ErrUnanswered = errors.New("beanrow went away before it had answered")
+
 // Put stores jobs.
 func (c *Client) Put(ctx context.Context, place jobs.Place, batch []queue.NewJob) ([]string, error) {
 	var result PutResult
-	if err := c.fetch(ctx, "/api/put", placeQuery(place), batch, &result); err != nil {
+	err := c.fetch(ctx, "/api/put", placeQuery(place), batch, &result)
+	if _, refused := errors.AsType[*Error](err); refused {
 		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnanswered, err)
 	}
 	return result.IDs, result.Error.orNil()
 }

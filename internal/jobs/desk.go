@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/supervisor"
 )
@@ -138,8 +139,8 @@ func (s *site) count(ctx context.Context, tube string, states []queue.State) (to
 // siteOf finds the queue of a tube: the one where a pool works on it, else the one that has jobs in it, else the
 // fallback. It refuses to guess between two.
 func (d *Desk) siteOf(ctx context.Context, place Place, tube string) (*site, error) {
-	if tube == "" || queue.IsPattern(tube) {
-		return nil, refuse(`name one tube, without "*"; beanrow tubes lists them`)
+	if err := config.CheckAnyTube(tube); err != nil {
+		return nil, refuse("%s", err)
 	}
 	sites, err := d.sites(place)
 	if err != nil {

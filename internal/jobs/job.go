@@ -30,8 +30,11 @@ type Job struct {
 func (s *site) describe(r queue.Record, maxBody int) Job {
 	j := Job{
 		ID: r.ID, Queue: s.name, Tube: r.Tube, State: r.State, Priority: r.Priority,
-		Delay: seconds(r.Delay + time.Millisecond - 1), TTR: seconds(r.TTR), Age: seconds(r.Age), Attempts: r.Attempts,
+		TTR: seconds(r.TTR), Age: seconds(r.Age), Attempts: r.Attempts,
 		Reason: r.Failure.Reason, Stderr: r.Failure.Stderr, Size: len(r.Body),
+	}
+	if r.State == queue.Delayed {
+		j.Delay = seconds(r.Delay + time.Millisecond - 1) // an exported job must not come early
 	}
 	body := r.Body
 	if j.Cut = maxBody > 0 && len(body) > maxBody; j.Cut {

@@ -32,7 +32,8 @@ type Queue struct {
 
 	holds    holds
 	ledger   *ledger
-	patterns sync.Map // from a pattern's text to its *pattern
+	reasons  *reasonFile // nil until KeepReasonsIn
+	patterns sync.Map    // from a pattern's text to its *pattern
 
 	mu     sync.Mutex
 	idle   []*conn

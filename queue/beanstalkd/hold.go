@@ -154,10 +154,11 @@ func (h *hold) apply(c *conn, outcome queue.Outcome) error {
 	switch outcome.Action {
 	case queue.Retry, queue.Bury:
 		h.q.ledger.setAttempts(h.sighting(), h.attempt)
-		h.q.ledger.setFailure(h.sighting(), outcome.Failure)
 		if outcome.Action == queue.Bury {
+			h.q.noteBurial(h.sighting(), outcome.Failure)
 			return c.bury(h.id, h.stats.priority)
 		}
+		h.q.ledger.setFailure(h.sighting(), outcome.Failure)
 		return c.release(h.id, h.stats.priority, max(outcome.Delay, minRetryDelay))
 	case queue.Defer:
 		h.q.ledger.setAttempts(h.sighting(), h.attempt-1)

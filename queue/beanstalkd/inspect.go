@@ -38,6 +38,9 @@ func (q *Queue) records(c *conn, stats []jobStats) ([]queue.Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	if q.reasons != nil && slices.ContainsFunc(stats, func(s jobStats) bool { return s.state == queue.Buried }) {
+		q.reasons.refresh()
+	}
 	records := make([]queue.Record, 0, len(stats))
 	for i, r := range replies {
 		if r.word != replyFound {
@@ -46,7 +49,7 @@ func (q *Queue) records(c *conn, stats []jobStats) ([]queue.Record, error) {
 		job := sighting{c.instance, stats[i], r.body}
 		record := queue.Record{
 			ID: strconv.FormatUint(job.id, 10), Tube: job.tube, State: job.state, Body: job.body, Priority: job.priority,
-			TTR: job.ttr, Age: job.age, Attempts: q.ledger.attempts(job), Failure: q.ledger.failure(job),
+			TTR: job.ttr, Age: job.age, Attempts: q.ledger.attempts(job), Failure: q.failureOf(job),
 		}
 		if job.state == queue.Delayed {
 			// The server rounds down, and a job that is exported must not come early.

@@ -87,10 +87,27 @@ type recent[V any] struct {
 
 type entry[V any] struct {
 	value V
-	// These tell a job that has outlived a restart from a new one with its id.
-	instance string
-	born     int64 // in Unix seconds
-	checksum uint32
+	identity
+}
+
+// identity tells a job that has outlived a restart of the server from a new one with its id.
+type identity struct {
+	Instance string `json:"instance"`
+	Born     int64  `json:"born"` // in Unix seconds
+	Checksum uint32 `json:"checksum"`
+}
+
+func identityOf(job sighting) identity {
+	return identity{job.instance, bornAt(job), crc32.ChecksumIEEE(job.body)}
+}
+
+func (i identity) is(job sighting) bool {
+	if i.Instance == job.instance {
+		return true
+	}
+	const rounding = 2
+	apart := bornAt(job) - i.Born
+	return max(apart, -apart) <= rounding && i.Checksum == crc32.ChecksumIEEE(job.body)
 }
 
 func bornAt(job sighting) int64 {
@@ -102,7 +119,7 @@ func (r *recent[V]) set(job sighting, value V) {
 		r.young, r.old = map[uint64]entry[V]{}, r.young
 	}
 	delete(r.old, job.id)
-	r.young[job.id] = entry[V]{value, job.instance, bornAt(job), crc32.ChecksumIEEE(job.body)}
+	r.young[job.id] = entry[V]{value, identityOf(job)}
 }
 
 func (r *recent[V]) get(job sighting) (value V, ok bool) {
@@ -110,12 +127,7 @@ func (r *recent[V]) get(job sighting) (value V, ok bool) {
 	if !ok {
 		e, ok = r.old[job.id]
 	}
-	if ok && e.instance != job.instance {
-		const rounding = 2
-		apart := bornAt(job) - e.born
-		ok = max(apart, -apart) <= rounding && e.checksum == crc32.ChecksumIEEE(job.body)
-	}
-	if !ok {
+	if !ok || !e.is(job) {
 		return value, false
 	}
 	return e.value, true

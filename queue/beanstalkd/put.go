@@ -136,9 +136,9 @@ func (q *Queue) buryNew(c *conn, ids []uint64, jobs []queue.NewJob) error {
 		if r.word != replyBuried {
 			return fmt.Errorf("job %d was taken before it could be buried", ids[i])
 		}
-		job := sighting{c.instance, jobStats{id: ids[i], reserves: 1}, jobs[i].Body}
+		job := sighting{c.instance, jobStats{id: ids[i], tube: jobs[i].Tube, reserves: 1}, jobs[i].Body}
 		q.ledger.setAttempts(job, 0)
-		q.ledger.setFailure(job, *jobs[i].Buried)
+		q.noteBurial(job, *jobs[i].Buried)
 	}
 	return err
 }

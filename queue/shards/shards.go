@@ -47,6 +47,13 @@ func New(rawURLs []string, logger *slog.Logger) (*Queue, error) {
 	return q, nil
 }
 
+// KeepReasonsIn calls that method of each server.
+func (q *Queue) KeepReasonsIn(dir string) {
+	for _, s := range q.shards {
+		s.server.KeepReasonsIn(dir)
+	}
+}
+
 // Close implements queue.Broker.
 func (q *Queue) Close() error {
 	var errs []error

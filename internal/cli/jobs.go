@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/beanrow/beanrow/internal/jobs"
+	"github.com/beanrow/beanrow/queue"
+)
+
+func jobsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "jobs TUBE",
+		Short:   "List the jobs in a tube",
+		Long:    "List the jobs in a tube. Looking never reserves a job or spends an attempt.",
+		Example: "  beanrow jobs emails --state buried\n  beanrow jobs emails --grep alice@example.com --limit 0 --json",
+	}
+	chosen, asJSON := newSelection(cmd, "ready, delayed, reserved, buried (default all)", 50), addJSONFlag(cmd)
+	return withDesk(cmd, func(cmd *cobra.Command, d *desk, args []string) error {
+		sel, format := chosen.of(cmd, d, args[0]), jobArray
+		if !*asJSON {
+			sel.MaxBody, format = 4*cellWidth, jobTable
+		}
+		result, err := printJobs(cmd, d, sel, format, "listed")
+		if err == nil && result.More {
+			fmt.Fprintf(cmd.ErrOrStderr(), "These are the first %s; --limit 0 lists all.\n", countOfJobs(result.Count))
+		}
+		return err
+	})
+}
+
+func exportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export TUBE",
+		Short: "Print the jobs of a tube as JSON Lines, for put --jsonl",
+		Long: "Print the jobs of a tube as JSON Lines, with their state, priority, delay and body. The tube stays as it\n" +
+			"is. Jobs that are running are left out, unless --state names them.",
+		Example: "  beanrow export emails > emails.jsonl\n" +
+			"  beanrow export emails --queue beanstalkd://old-host | beanrow put --jsonl",
+	}
+	chosen := newSelection(cmd, "ready, delayed, reserved, buried (default all but reserved)", 0)
+	return withDesk(cmd, func(cmd *cobra.Command, d *desk, args []string) error {
+		sel := chosen.of(cmd, d, args[0])
+		if len(sel.States) == 0 {
+			sel.States = []queue.State{queue.Ready, queue.Delayed, queue.Buried}
+		}
+		result, err := printJobs(cmd, d, sel, jobLines, "exported")
+		if err != nil {
+			return fmt.Errorf("%w\nThe export is incomplete: it has %s", err, countOfJobs(result.Count))
+		}
+		fmt.Fprintf(cmd.ErrOrStderr(), "exported %s from %s\n", countOfJobs(result.Count), result.Queue)
+		if !slices.Contains(sel.States, queue.Reserved) {
+			if running, _ := countJobs(cmd, d, sel, queue.Reserved); running.Total > 0 {
+				warn(cmd, fmt.Sprintf("left out %s that a worker holds; for a complete copy, stop the workers first",
+					countOfJobs(running.Total)))
+			}
+		}
+		return nil
+	})
+}
+
+// countJobs finds the queue of a selection's tube, and how many jobs it has in some states.
+func countJobs(cmd *cobra.Command, d *desk, sel jobs.Selection, states ...queue.State) (jobs.Progress, error) {
+	sel = jobs.Selection{Place: sel.Place, Tube: sel.Tube, States: states, Limit: 1, MaxBody: 1}
+	return d.List(cmd.Context(), sel, func(jobs.Progress) {}, func(*jobs.Job) error { return nil })
+}
+
+// jobFormat prints any number of jobs in bounded memory.
+type jobFormat func(io.Writer) (each func(*jobs.Job) error, end func())
+
+func printJobs(
+	cmd *cobra.Command, d *desk, sel jobs.Selection, format jobFormat, verb string,
+) (jobs.Progress, error) {
+	meter := newProgress(cmd)
+	out := bufio.NewWriterSize(afterProgress{cmd.OutOrStdout(), meter, isTerminal(cmd.OutOrStdout())}, 64<<10)
+	each, end := format(out)
+	result, err := d.List(cmd.Context(), sel, meter.of(verb), each)
+	if meter.end(); err == nil || result.Count > 0 {
+		end()
+	}
+	return result, cmp.Or(err, out.Flush())
+}
+
+// afterProgress keeps output from landing in the line of progress, where both go to the terminal.
+type afterProgress struct {
+	io.Writer
+	meter    *progress
+	terminal bool
+}
+
+func (w afterProgress) Write(text []byte) (int, error) {
+	if w.terminal {
+		w.meter.end()
+		w.meter.terminal = false
+	}
+	return w.Writer.Write(text)
+}
+
+func jobLines(w io.Writer) (func(*jobs.Job) error, func()) {
+	encoder := json.NewEncoder(inertJSON{w})
+	encoder.SetEscapeHTML(false)
+	return func(job *jobs.Job) error { return encoder.Encode(job) }, func() {}
+}
+
+func jobArray(w io.Writer) (func(*jobs.Job) error, func()) {
+	line, _ := jobLines(w)
+	before := "["
+	return func(job *jobs.Job) error {
+			fmt.Fprint(w, before)
+			before = ","
+			return line(job)
+		}, func() {
+			fmt.Fprintln(w, map[string]string{"[": "[]", ",": "]"}[before])
+		}
+}
+
+func jobTable(w io.Writer) (func(*jobs.Job) error, func()) {
+	const alignedRows = 1000 // a table holds its rows until it has aligned them
+	t, rows := newTable(w, "ID", "STATE", "PRIORITY", "AGE", "ATTEMPTS", "REASON", "BODY"), 0
+	return func(job *jobs.Job) error {
+		state := string(job.State)
+		if job.State == queue.Delayed {
+			state += " " + roughly(job.Delay)
+		}
+		t.row(job.ID, state, job.Priority, roughly(job.Age), job.Attempts, clip(job.Reason), clip(string(job.Bytes())))
+		if rows++; rows%alignedRows == 0 {
+			return t.writer.Flush()
+		}
+		return nil
+	}, t.end
+}
+
+// cellWidth is how many characters of a reason or a body a table shows.
+const cellWidth = 60
+
+func clip(text string) string {
+	count := 0
+	for i := range text {
+		if count++; count == cellWidth && len(text)-i > 1 {
+			return text[:i] + "…"
+		}
+	}
+	return text
+}

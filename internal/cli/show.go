@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/beanrow/beanrow/internal/jobs"
+	"github.com/beanrow/beanrow/internal/logs"
+	"github.com/beanrow/beanrow/queue"
+	"github.com/beanrow/beanrow/supervisor"
+)
+
+// shownBody is how much of a body show prints for people.
+const shownBody = 16 << 10
+
+func showCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "show ID",
+		Short:   "Show a job: its body, its attempts and why it failed",
+		Example: "  beanrow show 42\n  beanrow show 42 --body | php worker.php",
+		Args:    cobra.ExactArgs(1),
+	}
+	tube, asJSON := addTubeFlag(cmd), addJSONFlag(cmd)
+	bare := cmd.Flags().Bool("body", false, "print only the body; into a pipe or a file, byte for byte")
+	return withDesk(cmd, func(cmd *cobra.Command, d *desk, args []string) error {
+		sel, out := jobs.Selection{Place: d.place, Tube: *tube, IDs: args}, cmd.OutOrStdout()
+		if *asJSON && *bare {
+			return usageErrorf("give --body or --json, not both")
+		}
+		if !*asJSON && !*bare {
+			sel.MaxBody = shownBody
+		}
+		job, err := d.Show(cmd.Context(), sel)
+		switch {
+		case err != nil:
+		case *asJSON:
+			err = printJSON(out, job)
+		case *bare && isTerminal(out):
+			_, err = fmt.Fprintln(out, logs.Escape(string(job.Bytes())))
+		case *bare:
+			_, err = out.Write(job.Bytes())
+		default:
+			printJob(out, job)
+		}
+		return err
+	})
+}
+
+func addTubeFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("tube", "", "the job's `tube`, which also tells on which queue it is")
+}
+
+func printJob(w io.Writer, job jobs.Job) {
+	state := string(job.State)
+	if job.State == queue.Delayed {
+		state += ", ready in " + roughly(job.Delay)
+	}
+	t := newTable(w, "id", job.ID)
+	t.row("tube", job.Tube)
+	t.row("queue", job.Queue)
+	t.row("state", state)
+	t.row("priority", job.Priority)
+	t.row("age", roughly(job.Age))
+	t.row("attempts", job.Attempts)
+	if job.Reason != "" {
+		t.row("reason", job.Reason)
+	}
+	t.end()
+	if job.Stderr != "" {
+		printBlock(w, "stderr of the last failed run", job.Stderr)
+	}
+	title := fmt.Sprintf("body, %s bytes", comma(job.Size))
+	if job.Cut {
+		title += " (this is its start; --body prints all)"
+	}
+	printBlock(w, title, string(job.Bytes()))
+}
+
+// printBlock indents a job's text, so that it cannot pass for our own.
+func printBlock(w io.Writer, title, text string) {
+	fmt.Fprintf(w, "\n%s:\n", title)
+	for line := range strings.Lines(logs.Escape(text)) {
+		fmt.Fprintln(w, "  "+strings.TrimSuffix(line, "\n"))
+	}
+}
+
+func failuresCommand() *cobra.Command {
+	var filter jobs.FailureFilter
+	cmd := &cobra.Command{
+		Use:   "failures [POOL]",
+		Short: "List the latest runs that failed, and what became of their jobs",
+		Long: "List the latest runs that failed since beanrow started, the latest first. For a job that Laravel has moved\n" +
+			"to failed_jobs, NEXT is the command that retries it. --json adds the exit code, the signal and the stderr.",
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: completePools,
+	}
+	cmd.Flags().StringVar(&filter.Tube, "tube", "", "only those in this `tube`")
+	cmd.Flags().BoolVar(&filter.Final, "final", false, "leave out the runs that were retried")
+	cmd.Flags().IntVar(&filter.Limit, "limit", 20, "at most this `many`; 0 for all that are kept")
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		client, err := connect(cmd)
+		if err != nil {
+			return err
+		}
+		if filter.Pool = strings.Join(args, ""); filter.Pool != "" {
+			// A misspelt pool must not look like one without failures.
+			if _, err := client.Status(cmd.Context(), args); err != nil {
+				return err
+			}
+		}
+		failures, err := client.Failures(cmd.Context(), filter)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(cmd.OutOrStdout(), failures)
+		}
+		t := newTable(cmd.OutOrStdout(), "AGO", "POOL", "TUBE", "JOB", "ATTEMPT", "NEXT", "REASON")
+		for _, f := range failures {
+			t.row(roughly(time.Since(f.At).Seconds()), f.Pool, f.Tube, strings.TrimSpace(f.ID+" "+f.Class), f.Attempt,
+				nextStep(f), f.Reason)
+		}
+		t.end()
+		return nil
+	}
+	return cmd
+}
+
+func nextStep(f supervisor.Failure) string {
+	switch {
+	case f.RetryCommand != "":
+		return f.RetryCommand
+	case f.Fate == supervisor.Retried:
+		return "retry after " + roughly(f.RetryIn)
+	}
+	return string(f.Fate)
+}

@@ -1,0 +1,136 @@
+package beanstalkd
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"github.com/beanrow/beanrow/queue"
+)
+
+// A reason file is rotated at this size, and one older file is kept.
+const reasonFileSize = 4 << 20
+
+// reasonFile says why jobs were buried, which the server does not store. It outlasts this process, and is shared with
+// the commands that work on the server directly. Losing it loses no job, so it is not synced.
+type reasonFile struct {
+	path   string
+	logger *slog.Logger
+	warn   sync.Once
+
+	mu     sync.Mutex
+	known  map[uint64]burial // read when a buried job is first looked at
+	older  fs.FileInfo       // as it was when known was read
+	offset int64             // how much of the newer file is in known
+}
+
+// burial is one line of the file.
+type burial struct {
+	ID       uint64 `json:"id"`
+	Tube     string `json:"tube"`
+	Reserves int    `json:"reserves"` // tells this burial from a later one by another program
+	identity
+	queue.Failure
+}
+
+// KeepReasonsIn makes the reasons for buried jobs last, in a file in dir. Call it before the Queue is used.
+func (q *Queue) KeepReasonsIn(dir string) {
+	name := fmt.Sprintf("reasons-%08x.jsonl", crc32.ChecksumIEEE([]byte(q.address)))
+	q.reasons = &reasonFile{path: filepath.Join(dir, name), logger: q.logger}
+}
+
+// noteBurial records why a job is buried.
+func (q *Queue) noteBurial(job sighting, failure queue.Failure) {
+	q.ledger.setFailure(job, failure)
+	if f := q.reasons; f != nil && failure != (queue.Failure{}) {
+		if err := f.add(burial{job.id, job.tube, job.reserves, identityOf(job), failure}); err != nil {
+			f.warn.Do(func() { f.logger.Warn("cannot keep the reasons for buried jobs", "reason", err.Error()) })
+		}
+	}
+}
+
+// failureOf returns why a job's last run failed, if that is known.
+func (q *Queue) failureOf(job sighting) queue.Failure {
+	switch {
+	case job.reserves == 0:
+		return queue.Failure{}
+	case q.reasons != nil && job.state == queue.Buried:
+		return q.reasons.find(job)
+	}
+	return q.ledger.failure(job)
+}
+
+func (f *reasonFile) add(b burial) error {
+	line, err := json.Marshal(b)
+	if err != nil {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	file, err := os.OpenFile(f.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	// A command that root runs must not leave a file that the instance's user cannot write to.
+	if dir, err := os.Stat(filepath.Dir(f.path)); err == nil && os.Geteuid() == 0 {
+		_ = file.Chown(int(dir.Sys().(*syscall.Stat_t).Uid), -1)
+	}
+	// The first newline ends a line that a crash or a full disk has cut short.
+	if _, err := fmt.Fprintf(file, "\n%s\n", line); err != nil {
+		return err
+	}
+	if size, _ := file.Seek(0, io.SeekCurrent); size >= reasonFileSize {
+		return os.Rename(f.path, f.path+".1")
+	}
+	return nil
+}
+
+// refresh reads what has been added since the last call.
+func (f *reasonFile) refresh() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	// Each rotation makes another file the older one.
+	older, _ := os.Stat(f.path + ".1")
+	if f.known == nil || older != nil && (f.older == nil || !older.ModTime().Equal(f.older.ModTime())) {
+		f.known, f.older, f.offset = map[uint64]burial{}, older, 0
+		f.read(f.path+".1", 0)
+	}
+	f.offset = f.read(f.path, f.offset)
+}
+
+// read takes in the whole lines after an offset, and returns where they end.
+func (f *reasonFile) read(path string, offset int64) int64 {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0
+	}
+	defer file.Close()
+	for lines := bufio.NewReader(io.NewSectionReader(file, offset, 2*reasonFileSize)); ; {
+		line, err := lines.ReadBytes('\n')
+		if err != nil {
+			return offset
+		}
+		var b burial
+		if offset += int64(len(line)); len(line) > 1 && json.Unmarshal(line, &b) == nil {
+			f.known[b.ID] = b
+		}
+	}
+}
+
+func (f *reasonFile) find(job sighting) queue.Failure {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if b := f.known[job.id]; b.Tube == job.tube && b.Reserves == job.reserves && b.is(job) {
+		return b.Failure
+	}
+	return queue.Failure{}
+}
