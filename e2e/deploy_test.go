@@ -85,7 +85,8 @@ func TestDeployThatDoesNotBootLeavesTheOldWorkers(t *testing.T) {
 	s.release("good")
 	s.write("releases/bad/w.php", `<?php echo "no database\n"; exit(9);`)
 	s.deploy("good")
-	s.configure("pools: {q: {command: php " + s.path("current/w.php") + ", directory: current, mode: stream, numprocs: 2}}")
+	s.configure("pools: {q: {command: php " + s.path("current/w.php") +
+		", directory: current, mode: stream, numprocs: 2}}")
 	i := s.run()
 	before := pids(i.pool("q"))
 

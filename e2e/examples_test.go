@@ -32,7 +32,7 @@ func (s *site) php(args ...string) string {
 	return s.wantCode(finish(s.command(php, args...)), 0).stdout
 }
 
-// TestPheanstalkJobsEachRunOnce starts a PHP process for each job in exec mode, so there it puts fewer unless FULL is set.
+// In exec mode each job starts a PHP process, so there this puts fewer unless FULL is set.
 func TestPheanstalkJobsEachRunOnce(t *testing.T) {
 	inEach(t, []string{"bundled", "beanstalkd"}, func(s *site, mode string) {
 		count := 10_000

@@ -240,7 +240,8 @@ func TestPatternsPickUpNewTubesAndTakeTurns(t *testing.T) {
 func TestOnFailureGetsTheBodyAndCannotLoseTheJob(t *testing.T) {
 	onEach(t, allQueues, func(s *site) {
 		s.write("hook.sh", `echo "$(cat)|$BEANROW_TUBE|$BEANROW_REASON" >> runs; sleep 600`)
-		s.configure(`pools: {q: {command: [sh, -c, 'echo "bury $(cat)" >&3'], on_failure: {command: sh hook.sh, timeout: 2s}}}`)
+		s.configure(`pools: {q: {command: [sh, -c, 'echo "bury $(cat)" >&3'],
+  on_failure: {command: sh hook.sh, timeout: 2s}}}`)
 		i := s.run()
 		s.put("q", "$(touch pwned)")
 		i.awaitLog("on_failure failed", "timed out after 2s")

@@ -29,7 +29,7 @@ func TestScaleKeepsPidsAndRetiresIdleWorkersFirst(t *testing.T) {
 		s.awaitLines("runs", 2)
 		busy := pids(supervisor.PoolStatus{Workers: inState(i.pool("q"), "busy")})
 		s.wantText(s.must("scale", "q", "1"), "1 more will retire")
-		i.awaitPool("q", "has only its busy workers", func(p supervisor.PoolStatus) bool { return slices.Equal(pids(p), busy) })
+		i.awaitPool("q", "has only the busy ones", func(p supervisor.PoolStatus) bool { return slices.Equal(pids(p), busy) })
 
 		s.put("q", "c")
 		s.write("end-a", "")
@@ -51,7 +51,7 @@ func TestPauseStopStartAndSignal(t *testing.T) {
 		i := s.run()
 		s.must("pause", "q")
 		s.put("q", "a")
-		if pool := i.pool("q"); pool.State != supervisor.Paused || pool.Backlog.Ready != 1 || len(inState(pool, "idle")) != 2 {
+		if p := i.pool("q"); p.State != supervisor.Paused || p.Backlog.Ready != 1 || len(inState(p, "idle")) != 2 {
 			s.Fatalf("after the pause:\n%s", s.must("status"))
 		}
 		s.wantCode(s.try("health"), 0)

@@ -15,7 +15,9 @@ func TestQueueThatIsDownAtStartOrLaterIsWaitedFor(t *testing.T) {
 		s.configure("pools: {q: {command: sh w.sh, mode: stream, numprocs: 3}}")
 		s.server.Kill()
 		i := s.run()
-		before := pids(i.awaitPool("q", "has booted", func(p supervisor.PoolStatus) bool { return len(inState(p, "idle")) == 3 }))
+		before := pids(i.awaitPool("q", "has booted", func(p supervisor.PoolStatus) bool {
+			return len(inState(p, "idle")) == 3
+		}))
 		for n, body := range []string{"first", "second"} {
 			s.wantText(i.awaitState("q", supervisor.Degraded).Reason, "the queue is unavailable")
 			s.wantCode(s.try("health"), 1)

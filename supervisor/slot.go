@@ -129,7 +129,7 @@ func (s *slot) loop() {
 			if ctx.Err() == nil {
 				failures++
 				s.pool.noteQueueError(err)
-				sleep(ctx, policy.Reconnect(failures))
+				_ = sleep(ctx, policy.Reconnect(failures))
 			}
 			continue
 		}

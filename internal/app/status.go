@@ -72,7 +72,7 @@ func (a *app) addDifferences(status *control.Status) {
 		return
 	}
 	live, fixed := a.compare(file)
-	status.Differs = append(live, fixed...)
+	status.Differs = slices.Concat(live, fixed)
 	for _, change := range a.supervisor.Compare(file) {
 		text := "a reload would apply: " + change.String()
 		if i := slices.IndexFunc(status.Pools, func(p supervisor.PoolStatus) bool { return p.Name == change.Pool }); i >= 0 {

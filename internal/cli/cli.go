@@ -74,7 +74,7 @@ func Root() *cobra.Command {
 			"retry or bury.\n\nExit codes: 0 done, 1 failed, 2 wrong usage or configuration, 3 not running.",
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}
-	root.PersistentFlags().StringP("config", "c", defaultFile, "the configuration `file`: a workers.yaml, or supervisord's")
+	root.PersistentFlags().StringP("config", "c", defaultFile, "the `file`: a workers.yaml, or supervisord's")
 	addSettings(root.PersistentFlags(), "state-dir")
 	for _, g := range commands() {
 		root.AddGroup(&cobra.Group{ID: g.title, Title: g.title})

@@ -69,7 +69,7 @@ func (c *Client) call(ctx context.Context, path string, body any, read func(*jso
 	if err != nil {
 		return errors.Unwrap(err) // the URL means nothing to users
 	}
-	defer response.Body.Close() //nolint:errcheck // it was only read
+	defer response.Body.Close()
 	decoder := json.NewDecoder(response.Body)
 	if response.StatusCode == http.StatusOK {
 		return read(decoder)

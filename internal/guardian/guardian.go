@@ -70,7 +70,7 @@ func startWard() (pid int, lifeline net.Conn, err error) {
 	if err != nil {
 		return 0, nil, err
 	}
-	defer syscall.Close(ends[1]) //nolint:errcheck // the child has its own copy
+	defer syscall.Close(ends[1]) // the child has its own copy
 	syscall.CloseOnExec(ends[1])
 	if lifeline, err = connect(ends[0]); err != nil {
 		return 0, nil, err
@@ -87,7 +87,7 @@ func startWard() (pid int, lifeline net.Conn, err error) {
 // connect takes over a socket, in a descriptor that children do not inherit.
 func connect(fd int) (net.Conn, error) {
 	file := os.NewFile(uintptr(fd), "lifeline")
-	defer file.Close() //nolint:errcheck // FileConn has its own copy
+	defer file.Close() // FileConn has its own copy
 	return net.FileConn(file)
 }
 

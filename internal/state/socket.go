@@ -92,6 +92,6 @@ func (d Dir) withSocket(use func(path string) error) error {
 	if err != nil {
 		return err
 	}
-	defer dir.Close() //nolint:errcheck // nothing was written
+	defer dir.Close()
 	return use(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketName))
 }

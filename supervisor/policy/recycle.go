@@ -27,7 +27,7 @@ func Recycle(wear Wear, pool *config.Pool) string {
 	return ""
 }
 
-// BootAhead reports whether a worker, at its pace so far, reaches a limit so soon that its replacement should start now.
+// BootAhead reports whether a worker, at its pace so far, reaches a limit so soon that its successor should start.
 func BootAhead(wear Wear, pool *config.Pool, bootTime time.Duration) bool {
 	const lookInterval = time.Second // an idle worker's age is looked at this often
 	lead := 2*bootTime + 10*time.Millisecond
