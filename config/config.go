@@ -46,9 +46,10 @@ const (
 	FsyncNever  time.Duration = -1
 )
 
-// HTTP is the optional TCP listener for probes and metrics.
+// HTTP is the optional TCP listener for the dashboard, probes and metrics.
 type HTTP struct {
 	Listen string // empty for off
+	URL    string // of the dashboard behind a reverse proxy or a host name; may be empty
 }
 
 // Log is beanrow's own log, which also carries the output of workers that have no file of their own.

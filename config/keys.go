@@ -101,8 +101,11 @@ func queueKeys(q *Queue) []key {
 func httpKeys(h *HTTP) []key {
 	return []key{
 		{name: "listen", kind: scalar(addressForm.orOff(), &h.Listen, parseListen), preset: "off",
-			about: "Where to serve HTTP.",
+			about: "Where to serve the dashboard, `/metrics`, `/healthz` and `/readyz`.",
 			flag:  "http-listen", usage: "`address` of the HTTP listener: HOST:PORT or off"},
+		{name: "url", kind: scalar(textForm.called("URL"), &h.URL, parsePublicURL),
+			about: "Where browsers find the dashboard, if that is a host name or a reverse proxy. It may have a path.",
+			flag:  "http-url", usage: "`URL` of the dashboard behind a host name or a reverse proxy"},
 	}
 }
 

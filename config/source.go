@@ -195,3 +195,11 @@ func parseListen(text string) (string, error) {
 	}
 	return address, nil
 }
+
+func parsePublicURL(text string) (string, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || strings.ContainsAny(text, "@?#") {
+		return "", errors.New("write a scheme, a host and at most a path, such as https://ops.example.com/beanrow")
+	}
+	return text, nil
+}

@@ -39,6 +39,7 @@ type PoolStatus struct {
 	State      State           `json:"state"`
 	Reason     string          `json:"reason,omitempty"` // for the state
 	Output     string          `json:"output,omitempty"` // what the worker to blame printed last
+	Paused     bool            `json:"paused,omitempty"` // by an operator; a degraded state would hide it
 	Numprocs   config.Numprocs `json:"numprocs"`
 	Generation int             `json:"generation"`
 	Directory  string          `json:"directory"`
@@ -142,6 +143,16 @@ func (s *Supervisor) Status(ctx context.Context, names []string) ([]PoolStatus, 
 	return statuses, nil
 }
 
+// Glance is Status at almost no cost: the backlogs are the last that were seen, and no worker is weighed.
+func (s *Supervisor) Glance() (statuses []PoolStatus) {
+	for _, p := range s.list() {
+		p.mu.Lock()
+		statuses = append(statuses, p.status(time.Now()))
+		p.mu.Unlock()
+	}
+	return statuses
+}
+
 func (s *PoolStatus) weigh() {
 	for i, w := range s.Workers {
 		if w.process != nil {
@@ -153,7 +164,7 @@ func (s *PoolStatus) weigh() {
 func (p *pool) status(now time.Time) PoolStatus {
 	status := PoolStatus{
 		Name: p.name, Group: p.cfg.Group, Mode: p.cfg.Mode, Numprocs: p.bounds(), Directory: p.cfg.Directory,
-		Backlog: p.backlog, Counts: p.counts, Workers: []WorkerStatus{},
+		Paused: p.paused, Backlog: p.backlog, Counts: p.counts, Workers: []WorkerStatus{},
 	}
 	status.Counts.Restarts = maps.Clone(p.counts.Restarts)
 	var cause error

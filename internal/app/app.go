@@ -49,6 +49,7 @@ type app struct {
 	logs       *logs.Hub
 	log        *slog.Logger
 	queues     *Queues
+	web        *web
 	supervisor *supervisor.Supervisor
 	desk       *jobs.Desk
 	ctx        context.Context // ends when the shutdown begins
@@ -98,6 +99,9 @@ func (a *app) open() (socket net.Listener, err error) {
 	if err := a.host(a.Config); err != nil {
 		return nil, err
 	}
+	if err := a.listen(); err != nil {
+		return nil, errors.Join(err, a.closeQueues())
+	}
 	if socket, err = a.dir.Listen(a.Config.Control.Group); err != nil {
 		return nil, errors.Join(err, a.closeQueues())
 	}
@@ -115,12 +119,14 @@ func (a *app) serve(socket net.Listener, previous state.Holder) error {
 	})
 	go a.desk.Run(a.ctx)
 	api := &http.Server{
-		Handler:           (&control.Server{App: a, Supervisor: a.supervisor, Logs: a.logs, Jobs: a.desk}).Handler(),
+		Handler: (&control.Server{App: a, Web: a.web, Supervisor: a.supervisor, Logs: a.logs, Jobs: a.desk}).Handler(),
+
 		ReadHeaderTimeout: time.Minute, ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelDebug),
 	}
 	go a.obey() // first, because the queue is serving already and announce may read large logs
 	a.announce(previous)
 	go api.Serve(socket) //nolint:errcheck // it ends only when it is shut down below
+	defer a.web.serve(api.Handler)()
 	go a.reassure()
 	if a.UntilEmpty {
 		go func() {

@@ -56,6 +56,7 @@ func commands() []group {
 			exportCommand(),
 		}},
 		{"Other:", []*cobra.Command{
+			dashboardCommand(),
 			repairCommand(),
 			sdkCommand(),
 			schemaCommand(),

@@ -25,6 +25,7 @@ type App interface {
 // Server answers the API.
 type Server struct {
 	App        App
+	Web        Web
 	Supervisor *supervisor.Supervisor
 	Logs       *logs.Hub
 	Jobs       *jobs.Desk
@@ -50,6 +51,7 @@ func (s *Server) Handler() http.Handler {
 	mux.HandleFunc("POST /api/commands/{name}", s.command)
 	s.routeJobs(mux)
 	mux.HandleFunc("POST /api/logs", s.logs)
+	s.addWebRoutes(mux)
 	return mux
 }
 
