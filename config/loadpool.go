@@ -79,6 +79,9 @@ func (p *poolDraft) fillByMode(v value) {
 	if p.Mode == Daemon && !p.has("stop_timeout") {
 		p.StopTimeout = daemonStopTimeout
 	}
+	if p.Mode == Laravel {
+		p.Retry.Attempts = 0
+	}
 	if p.Mode == Exec {
 		if p.MaxMemory != 0 && (p.KillMemory == 0 || p.MaxMemory < p.KillMemory) {
 			p.KillMemory = p.MaxMemory

@@ -35,6 +35,8 @@ type Pool struct {
 	StopSignal  syscall.Signal
 	StopTimeout time.Duration // how long a stop waits for a job; 0 is the job's own timeout. For a daemon, until KILL
 
+	Interrupt bool // a stop or a restart sends StopSignal to a running job, and then waits for it all the same
+
 	Retry     Retry
 	ExitCodes map[int]queue.Action // the defaults included; any other code means queue.Retry
 	OnFailure Hook
@@ -86,7 +88,7 @@ type Numprocs struct {
 
 // Retry is the backoff of failed jobs.
 type Retry struct {
-	Attempts   int // counts all runs
+	Attempts   int // counts all runs; 0 where the worker applies the limit
 	Backoff    time.Duration
 	Factor     float64
 	MaxBackoff time.Duration

@@ -18,7 +18,7 @@ func poolKeys(p *poolDraft) []key {
 			about: "How workers get their jobs."},
 		{name: "queue", kind: section(poolQueueKeys(&p.Queue)...).or("url"), modes: []Mode{Exec, Stream, Daemon},
 			about: "Overrides the top-level `queue`. A plain value is `url`."},
-		{name: "tubes", kind: store(textForm.orList(), &p.Tubes, p.Queue.readTubes),
+		{name: "tubes", kind: store(textForm.orList(), &p.Tubes, p.Queue.readTubes), modes: []Mode{Exec, Stream, Daemon},
 			about: "The tubes to work on, earlier ones first; `*` matches any characters. In `exec` and `stream` mode " +
 				"the default is the pool's name. A daemon pool only scales on them."},
 		{name: "numprocs", kind: section(numprocsKeys(&p.Numprocs)...).or("min", "max"),
@@ -107,9 +107,11 @@ func lifeKeys(p *Pool) []key {
 func jobKeys(p *Pool) []key {
 	return []key{
 		{name: "timeout", kind: timeLimit(&p.Timeout), preset: "1h", modes: jobModes,
-			about: "How long one job may run. In `laravel` mode the default is the job's or the command's own timeout."},
+			about: "How long one job may run. In `laravel` mode it is off by default, and caps the job's own timeout."},
 		{name: "kill_after", kind: duration(&p.KillAfter), preset: "5s", modes: jobModes,
 			about: "The time from `stop_signal` to KILL for a job whose time is up."},
+		{name: "interrupt", kind: scalar(booleanForm, &p.Interrupt, ParseBool), preset: "false", modes: []Mode{Laravel},
+			about: "With `true`, a stop or a restart sends `stop_signal` to a running job, and still waits for it."},
 		{name: "retry", kind: section(retryKeys(&p.Retry)...), modes: retryModes,
 			about: "What happens to a job that fails."},
 		{name: "exit_codes", kind: exitCodes(&p.ExitCodes), modes: retryModes,

@@ -56,6 +56,15 @@ func (c *Config) UsesBundled() bool {
 	})
 }
 
+// ParseSource reads the URL of a queue that the file does not name, and checks that it can have the tubes.
+func ParseSource(address string, tubes []string) (Source, error) {
+	source, err := parseSource([]string{address})
+	for _, tube := range tubes {
+		err = cmp.Or(err, source.checkPattern(tube))
+	}
+	return source, err
+}
+
 // parseSource reads the addresses of a queue. No error quotes an address, which may hold a password.
 func parseSource(entries []string) (Source, error) {
 	// A flag or a variable cannot hold a list, so it separates shards with commas.

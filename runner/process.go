@@ -20,8 +20,8 @@ type Spec struct {
 	Umask *int     // nil to inherit
 
 	Talk    Talk
-	Input   []byte       // for Feed; it must stay untouched until Done
-	Replies func([]byte) // for Feed: receives what is written to descriptor 3. Nil leaves that descriptor closed
+	Input   []byte       // for Feed and Script; it must stay untouched until Done
+	Replies func([]byte) // for Feed: receives what is written to descriptor 3. Nil leaves it closed. See Script
 	Output  Output
 	OnExit  func() // optional; called once Done is closed
 }
@@ -36,12 +36,15 @@ const (
 	Feed
 	// Converse keeps stdin and descriptor 3 open as a Channel.
 	Converse
+	// Script is for an interpreter that reads its program, Spec.Input, from stdin. The Channel writes to descriptor 4
+	// in place of stdin, and Spec.Replies receives what is written to descriptor 5.
+	Script
 )
 
 // Process is a running or finished program and its process group.
 type Process struct {
 	Pid     int
-	Channel *Channel // nil unless the Spec said Converse
+	Channel *Channel // nil unless the Spec said Converse or Script
 
 	pumps    []*pump
 	stopFeed func()
@@ -69,6 +72,10 @@ func Start(spec Spec) (*Process, error) {
 		}
 	case Converse:
 		p.Channel = newChannel(p, pipes[0], pipes[3])
+	case Script:
+		p.stopFeed = feed(pipes[0], spec.Input)
+		p.Channel = newChannel(p, pipes[4], pipes[3])
+		p.pumps = append(p.pumps, startPump(pipes[5], spec.Replies, func() {}))
 	}
 	go p.wait(child, spec.OnExit)
 	return p, nil

@@ -55,7 +55,9 @@ func launch(spec Spec) (*os.Process, []*os.File, error) {
 		return nil, nil, err
 	}
 	count := 3
-	if spec.Talk == Converse || spec.Replies != nil {
+	if spec.Talk == Script {
+		count = 6
+	} else if spec.Talk == Converse || spec.Replies != nil {
 		count++
 	}
 	ours, theirs, err := pipes(count, spec.Output.Joined())
@@ -74,7 +76,7 @@ func launch(spec Spec) (*os.Process, []*os.File, error) {
 	return child, ours, nil
 }
 
-// pipes makes a pipe for each of a process's first descriptors. It reads the first one and writes the others.
+// pipes makes a pipe for each of a process's first descriptors. It reads 0 and 4, and writes the others.
 func pipes(count int, joined bool) (ours, theirs []*os.File, err error) {
 	for fd := range count {
 		if fd == syscall.Stderr && joined {
@@ -85,7 +87,7 @@ func pipes(count int, joined bool) (ours, theirs []*os.File, err error) {
 		if err != nil {
 			return ours, theirs, err
 		}
-		if fd == 0 {
+		if fd == 0 || fd == 4 {
 			our, their = their, our
 		}
 		ours, theirs = append(ours, our), append(theirs, their)

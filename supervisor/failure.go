@@ -40,6 +40,7 @@ func (r *run) failure(info queue.Info, fate Fate) Failure {
 	f := Failure{
 		At: time.Now(), Pool: r.slot.pool.name, Queue: r.slot.source.name, Tube: info.Tube, ID: r.job.ID,
 		Attempt: info.Attempt, Reason: r.outcome.Failure.Reason, Stderr: r.outcome.Failure.Stderr, Fate: fate,
+		Class: r.class, RetryCommand: r.verdict.Filed,
 	}
 	if fate == Retried {
 		f.RetryIn = r.outcome.Delay.Seconds()

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,9 +24,6 @@ type generation struct {
 // prepare looks up what a pool's settings refer to, and runs its check.
 func (s *Supervisor) prepare(ctx context.Context, cfg *config.Pool) (gen *generation, err error) {
 	gen = &generation{cfg: cfg, mode: modes[cfg.Mode]}
-	if gen.mode == nil {
-		return nil, fmt.Errorf("this build has no %s mode", cfg.Mode)
-	}
 	if gen.source, err = s.sourceOf(cfg); err != nil {
 		return nil, err
 	}
@@ -46,17 +44,27 @@ type source struct {
 	broker queue.Queue
 	name   string // for people; it holds no password
 	tubes  []string
+	whole  *source // if this one has only some of its tubes
+}
+
+// narrow returns the source with some of the tubes that it first had.
+func (s *source) narrow(tubes []string) *source {
+	whole := cmp.Or(s.whole, s)
+	if slices.Equal(tubes, whole.tubes) {
+		return whole
+	}
+	return &source{s.broker, s.name, tubes, whole}
 }
 
 func (s *Supervisor) sourceOf(cfg *config.Pool) (*source, error) {
-	if len(cfg.Tubes) == 0 || cfg.Mode == config.Laravel {
+	if len(cfg.Tubes) == 0 {
 		return nil, nil
 	}
 	broker, err := s.Open(cfg.Queue)
 	if err != nil {
 		return nil, err
 	}
-	return &source{broker, cfg.Queue.String(), cfg.Tubes}, nil
+	return &source{broker: broker, name: cfg.Queue.String(), tubes: cfg.Tubes}, nil
 }
 
 func (s *source) equal(other *source) bool {

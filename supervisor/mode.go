@@ -22,10 +22,12 @@ type mode interface {
 type traits struct {
 	resident  bool // a worker is one long-lived process
 	exclusive bool // it takes no jobs from beanrow, so it must end before its successor starts
+	shared    bool // workers that are not beanrow's may read the queue's own count of attempts
 }
 
 var modes = map[config.Mode]mode{
-	config.Exec:   execMode{},
-	config.Stream: streamMode{},
-	config.Daemon: daemonMode{},
+	config.Exec:    execMode{},
+	config.Stream:  streamMode{},
+	config.Laravel: laravelMode{},
+	config.Daemon:  daemonMode{},
 }

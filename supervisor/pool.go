@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -181,6 +182,18 @@ func (p *pool) note(level slog.Level, message string, attrs ...any) {
 
 // active reports whether the pool should have workers.
 func (p *pool) active() bool { return !p.stopped && !p.waiting }
+
+// resting returns why none of the pool's workers asks for jobs, if that is so.
+func (p *pool) resting() (why string) {
+	for _, s := range p.slots {
+		if w := cmp.Or(s.worker, s.standby); w != nil && w.booted {
+			if why = w.resting; why == "" {
+				break
+			}
+		}
+	}
+	return why
+}
 
 // empty reports whether nothing of the pool runs.
 func (p *pool) empty() bool { return len(p.slots) == 0 && len(p.trials) == 0 && p.hooks == 0 }

@@ -13,7 +13,7 @@ import (
 )
 
 // run is one hold of one job. It belongs to its slot's goroutine; while it is the slot's running one, others may read
-// its job's id, its worker and when it began.
+// its job's id and class, its worker and when it began.
 type run struct {
 	slot    *slot
 	cfg     *config.Pool
@@ -22,6 +22,8 @@ type run struct {
 	began   time.Time
 	touchAt time.Time
 	info    *queue.Info
+	class   string // of a Laravel job
+	death   *death // of an earlier worker, which the next one is to report
 
 	attempt
 	outcome queue.Outcome
@@ -171,6 +173,9 @@ func (r *run) environment(env []string, info queue.Info) []string {
 }
 
 func (r *run) tags(attrs ...any) []any {
+	if r.class != "" {
+		attrs = append([]any{"class", r.class}, attrs...)
+	}
 	return append([]any{"slot", r.cfg.FirstSlot + r.slot.index, "job", r.job.ID}, attrs...)
 }
 

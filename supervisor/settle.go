@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/beanrow/beanrow/queue"
@@ -27,7 +28,7 @@ func (r *run) settle() {
 		r.process.SyncOutput()
 		r.outcome.Failure.Stderr = r.output.text()
 	}
-	done := r.slot.consumer != nil && r.persist(func() error { return r.slot.consumer.Settle(r.outcome) })
+	done := r.slot.consumer != nil && r.persist(func() error { return r.slot.consumer.Settle(r.verdict.ForQueue(r.outcome)) })
 	r.settled = true
 	if done {
 		r.report(info)
@@ -77,8 +78,8 @@ func (r *run) lose(err error) bool {
 func (r *run) report(info queue.Info) {
 	log := r.slot.pool.log
 	failure := func(next string) []any {
-		return r.tags("tube", info.Tube, "attempt", fmt.Sprintf("%d/%d", info.Attempt, r.cfg.Retry.Attempts),
-			"reason", r.outcome.Failure.Reason, "next", next)
+		attempt := strings.TrimSuffix(fmt.Sprintf("%d/%d", info.Attempt, r.cfg.Retry.Attempts), "/0")
+		return r.tags("tube", info.Tube, "attempt", attempt, "reason", r.outcome.Failure.Reason, "next", next)
 	}
 	switch r.outcome.Action {
 	case queue.Delete:
@@ -86,13 +87,17 @@ func (r *run) report(info queue.Info) {
 		log.Warn("job failed", failure("retry in "+r.outcome.Delay.Round(time.Millisecond).String())...)
 		r.announce(r.failure(info, Retried))
 	case queue.Bury:
-		log.Error("job buried", failure("beanrow kick "+info.Tube)...)
-		r.announce(r.failure(info, Buried))
+		message, next, fate := "job buried", "beanrow kick "+info.Tube, Buried
+		if r.verdict.Filed != "" {
+			message, next, fate = "job moved to failed_jobs", r.verdict.Filed, FailedJobs
+		}
+		log.Error(message, failure(next)...)
+		r.announce(r.failure(info, fate))
 		r.callHook(info)
 	case queue.Defer:
 		log.Debug("job deferred", r.tags("delay", r.outcome.Delay)...)
 	case queue.Return:
-		log.Info("job handed back unspent, because the pool is stopping", r.tags()...)
+		log.Info("job handed back unspent, because the pool takes no jobs now", r.tags()...)
 	}
 }
 

@@ -95,8 +95,12 @@ func (s *slot) ready() bool {
 
 func (s *slot) mayReserve() bool {
 	p := s.pool
-	return s.ready() && s.staffed() && !s.recalled && !p.crowded && !p.paused && !p.stopped && !p.closing
+	return s.ready() && s.worker.resting == "" && s.staffed() && !s.recalled &&
+		!p.crowded && !p.paused && !p.stopped && !p.closing
 }
+
+// wants reports whether a worker would take a job that its slot has reserved.
+func (w *worker) wants() bool { return w.resting == "" && w.slot.source.equal(w.source) }
 
 // steer tells the slot's goroutine if it should be doing something else.
 func (s *slot) steer() {

@@ -75,6 +75,7 @@ type WorkerStatus struct {
 type JobStatus struct {
 	ID      string  `json:"id"`
 	Running float64 `json:"running_seconds"`
+	Class   string  `json:"class,omitempty"` // of a Laravel job
 }
 
 // LastExit is how a slot's previous long-lived process ended.
@@ -227,6 +228,8 @@ func (p *pool) state(now time.Time) (state State, reason string, cause error) {
 		return Degraded, "the queue is unavailable: " + p.outage.Error(), nil
 	case p.paused:
 		return Paused, "", nil
+	case p.resting() != "" && !p.starting():
+		return Paused, p.resting(), nil
 	case p.gate.Tripped():
 		wait := max(p.gate.OpensAt().Sub(now), 0).Round(time.Second)
 		return Paused, fmt.Sprintf("the breaker has tripped; the next probe is in %s", wait), nil
@@ -244,7 +247,7 @@ func (s *slot) status(now time.Time) WorkerStatus {
 	switch r := s.running; {
 	case r != nil:
 		w, status.State, status.Jobs = r.worker, Busy, -1
-		status.Job = &JobStatus{r.job.ID, now.Sub(r.began).Seconds()}
+		status.Job = &JobStatus{r.job.ID, now.Sub(r.began).Seconds(), r.class}
 	case w == nil && !s.vacant():
 		w, status.State = s.alive[0], Stopping
 	case w == nil && s.halt != "":

@@ -27,7 +27,7 @@ func (streamMode) after(exit runner.Exit, _ *config.Pool) (clean, again bool) {
 }
 
 func (streamMode) boot(w *worker) error {
-	line, err := w.firstLine()
+	line, err := w.firstLine(protocolHint)
 	if word, _ := policy.CutWord(line); err == nil && string(word) != "next" {
 		err = fmt.Errorf(`the worker wrote %.60q before it said "next"; %s`, line, protocolHint)
 	}
@@ -35,17 +35,17 @@ func (streamMode) boot(w *worker) error {
 }
 
 // firstLine waits for a worker to speak, within the boot timeout.
-func (w *worker) firstLine() ([]byte, error) {
+func (w *worker) firstLine(hint string) ([]byte, error) {
 	process := w.process.Load()
-	watch := bootWatch{worker: w}
+	watch := bootWatch{worker: w, hint: hint}
 	line, err := process.Channel.ReadLine(&watch)
 	switch {
 	case watch.expired:
-		err = fmt.Errorf(`the worker did not say "next" within %s (boot_timeout); %s`, w.cfg.BootTimeout, protocolHint)
+		err = fmt.Errorf(`the worker did not say "next" within %s (boot_timeout); %s`, w.cfg.BootTimeout, hint)
 	case err == nil:
 		return line, nil
 	case process.Exit().Code == 0:
-		err = fmt.Errorf(`the worker exited with code 0 before it said "next"; %s`, protocolHint)
+		err = fmt.Errorf(`the worker exited with code 0 before it said "next"; %s`, hint)
 	default:
 		err = fmt.Errorf("the worker ended with %s while it was booting", process.Exit())
 	}
@@ -54,6 +54,7 @@ func (w *worker) firstLine() ([]byte, error) {
 
 type bootWatch struct {
 	worker          *worker
+	hint            string
 	warned, expired bool
 }
 
@@ -66,7 +67,7 @@ func (b *bootWatch) Tick() time.Duration {
 		w.process.Load().Stop(w.cfg.StopSignal, w.cfg.KillAfter)
 	case age >= suspicious && !b.warned && w.slot.index == 0:
 		b.warned = true
-		w.slot.pool.log.Warn(`the worker has not said "next" yet`, "slot", w.cfg.FirstSlot, "hint", protocolHint)
+		w.slot.pool.log.Warn(`the worker has not said "next" yet`, "slot", w.cfg.FirstSlot, "hint", b.hint)
 	}
 	return 50 * time.Millisecond // short, because the first job inherits this deadline
 }
@@ -87,30 +88,42 @@ func (streamMode) retire(w *worker, process *runner.Process) {
 }
 
 func (streamMode) run(r *run) {
+	r.converse(r, nil)
+}
+
+// listener is what differs between the modes that speak this protocol.
+type listener interface {
+	runner.Ticker
+	hear(line []byte) (idle bool)
+	mourn(heard bool)
+}
+
+// converse sends the job, with any further fields in its header, and listens until the worker is idle or gone.
+func (r *run) converse(l listener, fields []byte) {
 	r.process, r.output = r.worker.process.Load(), r.worker.output
 	r.output.tag(r.job.ID)
-	heard, err := false, r.sendJob()
+	heard, err := false, r.sendJob(l, fields)
 	for idle := false; err == nil && !idle; {
 		var line []byte
-		if line, err = r.process.Channel.ReadLine(r); err == nil {
-			heard, idle = true, r.hear(line)
+		if line, err = r.process.Channel.ReadLine(l); err == nil {
+			heard, idle = true, l.hear(line)
 		}
 	}
 	if err != nil {
-		r.mourn(heard)
+		l.mourn(heard)
 	}
 	r.process.SyncOutput()
 	r.output.tag("")
 }
 
-func (r *run) sendJob() error {
+func (r *run) sendJob(ticker runner.Ticker, fields []byte) error {
 	header := append(append(append(r.slot.scratch[:0], "job "...), r.job.ID...), ' ')
-	r.slot.scratch = strconv.AppendInt(header, int64(len(r.job.Body)), 10)
+	r.slot.scratch = append(strconv.AppendInt(header, int64(len(r.job.Body)), 10), fields...)
 	body := r.job.Body
 	if body == nil {
 		body = []byte{}
 	}
-	return r.process.Channel.Send(r, r.slot.scratch, body)
+	return r.process.Channel.Send(ticker, r.slot.scratch, body)
 }
 
 // hear acts on one line from the worker, and reports whether the worker is now idle.
@@ -152,15 +165,20 @@ func (r *run) breach(err error) {
 	r.decide(verdict)
 }
 
+// unread reports whether a worker that has ended never saw its job, which then goes to another.
+func (r *run) unread(heard bool) bool {
+	r.untaken = !heard && r.process.Channel.Unread()
+	if r.untaken && r.fatal != "" && r.fatal != "stop" {
+		r.fault = errors.New(`the worker said "next" but did not read its job from stdin`)
+	}
+	return r.untaken
+}
+
 // mourn deals with a worker that ended before it was idle again.
 func (r *run) mourn(heard bool) {
 	exit := r.awaitEnd()
 	switch {
-	case !heard && r.process.Channel.Unread():
-		r.untaken = true
-		if r.fatal != "" && r.fatal != "stop" {
-			r.fault = errors.New(`the worker said "next" but did not read its job from stdin`)
-		}
+	case r.unread(heard):
 	case !r.decided:
 		r.fatal = "crash"
 		r.decide(r.byExit(exit, true))

@@ -121,7 +121,7 @@ func (p *pool) observe(backlog *Backlog, err error) {
 		return
 	}
 	load.Ready = backlog.Ready
-	if p.paused || p.gate.Tripped() {
+	if p.paused || p.gate.Tripped() || p.resting() != "" {
 		load.Ready = min(load.Ready, 1)
 	}
 	for _, s := range p.slots {

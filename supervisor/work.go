@@ -64,7 +64,7 @@ func (s *slot) assign(r *run) bool {
 		r.began = time.Now()
 	}
 	w := s.worker
-	if !s.source.equal(w.source) || r.lost {
+	if !w.wants() || r.lost {
 		return false
 	}
 	r.worker, r.timeout, s.running = w, r.cfg.Timeout, r
@@ -76,7 +76,7 @@ func (s *slot) assign(r *run) bool {
 	return true
 }
 
-// unassign takes back a job that never reached its worker, and lets that worker go.
+// unassign takes back a job that never reached its worker, and lets that worker go unless it has only paused.
 func (s *slot) unassign(r *run) {
 	w := r.worker
 	s.pool.update(func() {
@@ -85,8 +85,12 @@ func (s *slot) unassign(r *run) {
 		switch {
 		case r.fault != nil:
 			s.fail(w, r.fault)
+		case r.death != nil && r.fatal != "":
+			s.pool.counts.Restarts[r.fatal]++
 		case w.dead():
 			w.noteExit()
+		case !w.wants():
+			return
 		}
 		w.dismiss()
 	})
@@ -132,7 +136,7 @@ func (p *pool) record(r *run, now time.Time) {
 	if !r.lost {
 		p.counts.add(action)
 	}
-	if r.fatal == "timeout" {
+	if r.fatal == "timeout" || r.death != nil && r.death.TimedOut {
 		p.counts.Timeouts++
 	}
 	p.load.Finished++
@@ -158,7 +162,10 @@ func (p *pool) record(r *run, now time.Time) {
 func (r *run) handBack() {
 	p := r.slot.pool
 	r.verdict = policy.Verdict{Action: queue.Defer}
-	if p.stopping() {
+	switch {
+	case r.death != nil: // it has run after all, and no worker is left to say so
+		r.verdict = policy.Verdict{Action: queue.Retry, Reason: r.death.Reason}
+	case p.stopping() || modes[r.cfg.Mode].traits().shared:
 		r.verdict.Action = queue.Return
 	}
 	r.settle()

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,7 @@ type worker struct {
 	spec   runner.Spec
 	output *capture
 	source *source
+	bridge *bridge // in laravel mode
 
 	process  atomic.Pointer[runner.Process]
 	rss      atomic.Int64
@@ -39,6 +41,7 @@ type worker struct {
 	jobs     int    // started
 	ailing   string // why it wants a successor
 	spent    string // why it takes no more jobs
+	resting  string // why it asks for no jobs just now
 	spentAt  time.Time
 }
 
@@ -165,7 +168,7 @@ func (w *worker) noteBoot(err error) {
 		s.recover()
 	}
 	if w.source != nil {
-		p.source = w.source
+		p.source = cmp.Or(w.source.whole, w.source)
 	}
 	if s.worker != nil && s.worker.gen.number < w.gen.number {
 		s.spend("restart")
@@ -238,7 +241,8 @@ func (w *worker) assess(now time.Time) {
 
 // anticipate asks for a successor if a limit is near.
 func (w *worker) anticipate(now time.Time) {
-	if p := w.slot.pool; w.ailing == "" && policy.BootAhead(w.wear(now), p.cfg, w.bootTime) {
+	p, wear := w.slot.pool, w.wear(now)
+	if w.ailing == "" && (policy.BootAhead(wear, p.cfg, w.bootTime) || w.bridge.wearsOut(wear, w.bootTime)) {
 		w.ailing = "wear"
 		p.poke()
 	}

@@ -59,7 +59,7 @@ func (a *app) host(cfg *config.Config) error {
 		<-served
 	}
 	a.hosted = h
-	a.queues.addBundled(h.queue)
+	a.queues.addBundled(h.queue, h.listeners)
 	return nil
 }
 

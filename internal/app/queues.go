@@ -3,7 +3,12 @@ package app
 import (
 	"errors"
 	"log/slog"
+	"net"
+	"net/url"
 	"reflect"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/beanrow/beanrow/config"
@@ -21,6 +26,7 @@ type Queues struct {
 
 	mu   sync.Mutex
 	open []openQueue
+	own  []net.Addr // where the bundled queue listens
 }
 
 type openQueue struct {
@@ -38,6 +44,9 @@ func NewQueues(log *slog.Logger, dir state.Dir) *Queues { return &Queues{log: lo
 func (q *Queues) Open(source config.Source) (queue.Queue, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if len(source.URLs) == 1 && slices.ContainsFunc(q.own, func(own net.Addr) bool { return reaches(source.URLs[0], own) }) {
+		source = config.Source{URLs: []string{config.Bundled}}
+	}
 	for _, open := range q.open {
 		if reflect.DeepEqual(open.source, source) {
 			return open.queue, nil
@@ -67,9 +76,31 @@ func (q *Queues) connect(source config.Source) (queue.Queue, error) {
 	return beanstalkd.New(source.URLs[0], q.log)
 }
 
-func (q *Queues) addBundled(bundled queue.Queue) {
+// reaches reports whether a beanstalkd URL is plainly that of a listener. One that only DNS could tell takes TCP.
+func reaches(rawURL string, listener net.Addr) bool {
+	u, err := url.Parse(rawURL)
+	tcp, isTCP := listener.(*net.TCPAddr)
+	switch {
+	case err != nil:
+		return false
+	case !isTCP:
+		return u.Scheme == "beanstalkd+unix" && u.Path == listener.String()
+	case u.Scheme != "beanstalkd" || u.Port() != strconv.Itoa(tcp.Port):
+		return false
+	}
+	host := net.ParseIP(u.Hostname())
+	if strings.EqualFold(u.Hostname(), "localhost") {
+		host = net.IPv4(127, 0, 0, 1)
+	}
+	return host.Equal(tcp.IP) || tcp.IP.IsUnspecified() && host.IsLoopback()
+}
+
+func (q *Queues) addBundled(bundled queue.Queue, listeners []net.Listener) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	for _, listener := range listeners {
+		q.own = append(q.own, listener.Addr())
+	}
 	q.open = append(q.open, openQueue{config.Source{URLs: []string{config.Bundled}}, bundled})
 }
 

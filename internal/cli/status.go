@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -109,6 +110,7 @@ func printWorkers(w io.Writer, pools []supervisor.PoolStatus) {
 			}
 			if worker.Job != nil {
 				job = fmt.Sprintf("%s for %s", worker.Job.ID, roughly(worker.Job.Running))
+				job = strings.TrimSpace(worker.Job.Class + " " + job)
 			}
 			t.row(fmt.Sprintf("%s:%d", p.Name, worker.Slot), pid, worker.State, rss, uptime, jobs, job)
 		}

@@ -178,7 +178,7 @@ func (h *hold) apply(c *conn, outcome queue.Outcome) error {
 	return err
 }
 
-// putCopy puts the job again, unless the server refuses it.
+// putCopy puts the job again with the attempts that it had before this hold, unless the server refuses it.
 func (h *hold) putCopy(c *conn) error {
 	if h.copied {
 		return nil
@@ -186,8 +186,21 @@ func (h *hold) putCopy(c *conn) error {
 	if err := c.touch(h.id); err != nil {
 		return err
 	}
-	ids, _ := c.put([]queue.NewJob{h.sighting().copy()})
+	job := h.sighting().copy()
+	if h.attempt > 1 {
+		job.Delay = minRetryDelay // which keeps others off it for now
+	}
+	ids, _ := c.put([]queue.NewJob{job})
 	h.copied = len(ids) == 1
+	// One reserve for each earlier run makes the server's own count right, for whoever reads it.
+	for left := h.attempt - 1; h.copied && left > 0; left-- {
+		if left == 1 {
+			job.Delay = 0
+		}
+		if _, err := c.reserveJobs(ids[0]); err != nil || c.release(ids[0], job.Priority, job.Delay) != nil {
+			break
+		}
+	}
 	return c.err
 }
 

@@ -63,11 +63,7 @@ func returnGivesTheAttemptBack(t *testing.T, q Queue) {
 	Settle(t, c, queue.Retry)
 	Expect(t, c, "x", 2)
 	Settle(t, c, queue.Return)
-	Reserve(t, c)
-	// A copy starts again at 1.
-	if info, err := c.Info(); err != nil || info.Attempt > 2 {
-		t.Fatalf("got %+v, %v; want attempt 2 at most", info, err)
-	}
+	Expect(t, c, "x", 2)
 }
 
 func equalBodiesStaySeparateJobs(t *testing.T, q Queue) {

@@ -51,9 +51,9 @@ func TestVerdictLines(t *testing.T) {
 	for line, want := range map[string]Verdict{
 		"done":              {Action: queue.Delete},
 		"done and more \r":  {Action: queue.Delete},
-		"retry":             {queue.Retry, PoolDelay, "the worker asked for a retry"},
-		"retry - API is 不通": {queue.Retry, PoolDelay, "API is 不通"},
-		"retry 1.5 later":   {queue.Retry, 1500 * time.Millisecond, "later"},
+		"retry":             {Action: queue.Retry, Delay: PoolDelay, Reason: "the worker asked for a retry"},
+		"retry - API is 不通": {Action: queue.Retry, Delay: PoolDelay, Reason: "API is 不通"},
+		"retry 1.5 later":   {Action: queue.Retry, Delay: 1500 * time.Millisecond, Reason: "later"},
 		"defer 0":           {Action: queue.Defer},
 		"defer 1e99":        {Action: queue.Defer, Delay: maxDelay},
 		"bury no order":     {Action: queue.Bury, Reason: "no order"},

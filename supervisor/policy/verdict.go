@@ -26,6 +26,19 @@ type Verdict struct {
 	Action queue.Action
 	Delay  time.Duration
 	Reason string
+	Spent  bool   // with Defer: the run was no failure, but it counts as an attempt
+	Filed  string // with Bury: the worker keeps the job among its own failed ones, and this command brings it back
+}
+
+// ForQueue returns what the queue is told of an outcome, where that is not what people are told.
+func (v Verdict) ForQueue(outcome queue.Outcome) queue.Outcome {
+	switch {
+	case v.Filed != "":
+		outcome.Action = queue.Delete
+	case v.Spent:
+		outcome.Action = queue.Retry
+	}
+	return outcome
 }
 
 // Failed is the verdict on a run that went wrong.
@@ -87,11 +100,12 @@ func ByExitCode(code int, actions map[int]queue.Action, reason string) Verdict {
 }
 
 // Decide turns a verdict into what the queue is told. The limit on attempts is applied here, after a run and never
-// before one, so a job that was kicked always runs again. chance is uniform in [0, 1).
+// before one, so a job that was kicked always runs again. A limit of 0 is none.
+// chance is uniform in [0, 1).
 func Decide(verdict Verdict, attempt int, retry config.Retry, chance float64) queue.Outcome {
 	outcome := queue.Outcome{Action: verdict.Action, Failure: queue.Failure{Reason: OneLine(verdict.Reason)}}
 	switch {
-	case verdict.Action == queue.Retry && attempt >= retry.Attempts:
+	case verdict.Action == queue.Retry && retry.Attempts > 0 && attempt >= retry.Attempts:
 		outcome.Action = queue.Bury
 	case verdict.Action != queue.Retry && verdict.Action != queue.Defer:
 	case verdict.Delay != PoolDelay:

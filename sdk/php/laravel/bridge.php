@@ -1,0 +1,296 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Beanrow\Laravel;
+
+use DomainException;
+use Illuminate\Contracts\Container\Container;
+use Illuminate\Queue\Console\WorkCommand;
+use Illuminate\Queue\Events;
+use Illuminate\Queue\Jobs\Job;
+use Illuminate\Queue\RedisQueue;
+use Illuminate\Queue\Worker;
+use Symfony\Component\Console\Input\ArgvInput;
+use Throwable;
+
+/** Lets the app's own queue:work run, and takes over only where it would pop a job or sleep. */
+final class Bridge
+{
+    public static self $current;
+
+    private Link $link;
+    private int $pid;
+
+    /** Freed at shutdown, so that there is room to report that the memory has run out. */
+    private ?string $ballast;
+
+    private Container $app;
+    private WorkCommand $command;
+    private Worker $worker;
+    private Connection $connection;
+    private ?Events\Looping $looping = null;
+
+    /** @var mixed when queue:restart last ran, as of the boot */
+    private $lastRestart;
+
+    /** @var list<string> the queues that queue:pause holds */
+    private array $paused = [];
+
+    /** @var ?array{list<string>, string} what beanrow was last told: the tubes that are wanted, or why none is */
+    private ?array $announced = null;
+
+    /** The job that beanrow has not heard the last of. */
+    private ?Job $job = null;
+
+    private bool $owesNext = true;
+
+    /** What Laravel's next sleep is for, if not for a pause: "idle" or "rest". */
+    private string $sleepIs = '';
+
+    public function __construct()
+    {
+        $this->link = new Link();
+        $this->pid = getmypid();
+        $this->ballast = str_repeat(' ', 32 << 10);
+        register_shutdown_function(fn () => $this->shutDown());
+    }
+
+    /** Runs while the app boots, before its service providers. */
+    public function install(Container $app): void
+    {
+        if (isset($this->app)) {
+            return; // a job has booted an app of its own
+        }
+        $this->app = $app;
+        if (!method_exists(Worker::class, 'popUsing')) {
+            $this->refuse('laravel mode needs Laravel 8 or later; give this pool "mode: daemon"');
+        }
+        $app->afterResolving(WorkCommand::class, function (WorkCommand $command): void {
+            if ($command->getName() === 'queue:work') {
+                $this->command ??= $command;
+                $name = (new ArgvInput())->getParameterOption('--name', 'default');
+                Worker::popUsing($name, fn (): ?Job => $this->pop());
+            }
+        });
+        $app['events']->listen(Events\Looping::class, function (Events\Looping $event): void {
+            $this->looping = $event;
+            $this->attach();
+        });
+        $app['events']->listen(Events\WorkerStopping::class, fn () => $this->stopping());
+        $app['events']->listen(Events\JobExceptionOccurred::class, function (object $event): void {
+            if ($event->job === $this->job) {
+                $this->job->thrown = $event->exception;
+            }
+        });
+    }
+
+    /** Reads the command's settings, which it has once it runs. */
+    private function attach(): void
+    {
+        if (isset($this->connection)) {
+            return;
+        }
+        if (!isset($this->command)) {
+            $this->refuse('this is not the queue:work of a Laravel app; give this pool "mode: daemon"');
+        }
+        try {
+            $name = $this->command->argument('connection');
+            $this->connection = new Connection($this->app, $name, $this->command->option('queue'));
+        } catch (DomainException $e) {
+            $this->refuse($e->getMessage());
+        }
+        declareJobs();
+        $this->worker = (fn (): Worker => $this->worker)->call($this->command);
+        $this->lastRestart = $this->restartedAt();
+        if (property_exists(Worker::class, 'memoryExceededExitCode')) {
+            Worker::$memoryExceededExitCode = null; // beanrow knows the usual one for a recycle
+        }
+        // By now the listener that writes failed_jobs is there, so this one runs after it.
+        $this->app['events']->listen(Events\JobFailed::class, function (Events\JobFailed $event): void {
+            if ($event->job === $this->job) {
+                $this->job->recorded = true;
+            }
+        });
+        $this->link->announce(['settings' => [
+            'url' => $this->connection->url,
+            'tubes' => array_map('strval', array_keys($this->connection->queues)),
+            'timeout' => (float) $this->command->option('timeout'),
+            'rest' => (float) $this->command->option('rest'),
+            'maxJobs' => (int) $this->command->option('max-jobs'),
+            'maxTime' => (float) $this->command->option('max-time'),
+        ]]);
+    }
+
+    private function refuse(string $why): void
+    {
+        $this->link->say("error $why");
+        exit(1);
+    }
+
+    private function pop(): ?Job
+    {
+        $this->attach();
+        $justChecked = $this->job !== null;
+        $this->sleepIs = '';
+        $this->want($this->openTubes(), 'queue:pause');
+        $asked = hrtime(true);
+        $frame = $this->ask();
+        // Laravel looks for a restart or a pause before it pops. After a wait, that look is too old to go by.
+        if ($frame === null || !($justChecked && hrtime(true) - $asked < 1e6) && !$this->admit($frame)) {
+            $this->sleepIs = 'idle';
+            return null;
+        }
+        $this->owesNext = true;
+        $this->sleepIs = $this->command->option('rest') > 0 ? 'rest' : '';
+        return $this->job = $this->connection->queue instanceof RedisQueue
+            ? new RedisJob($this->app, $this->connection, $this->link, $frame)
+            : new BeanstalkdJob($this->app, $this->connection, $this->link, $frame);
+    }
+
+    /** Takes the place of each sleep in Laravel's worker loop. */
+    public function sleep(float $seconds): void
+    {
+        $this->attach();
+        [$purpose, $this->sleepIs] = [$this->sleepIs, ''];
+        if ($purpose === 'rest') {
+            \usleep((int) ($seconds * 1e6));
+        } elseif ($purpose !== 'idle') { // an idle pop has done its waiting
+            $this->want([], $this->whyPaused() ?? 'the app has paused its worker');
+            if ($this->ask() !== null) {
+                $this->pass();
+            }
+        }
+    }
+
+    /** Ends the last job and waits for the next. */
+    private function ask(): ?Frame
+    {
+        $this->conclude();
+        if ($this->owesNext) {
+            $this->owesNext = false;
+            $this->link->say('next');
+        }
+        $frame = $this->link->receive();
+        if ($this->link->closed) {
+            $this->worker->shouldQuit = true;
+        }
+        return $frame;
+    }
+
+    private function conclude(): void
+    {
+        if ($this->job !== null && !$this->job->isDeletedOrReleased()) {
+            $this->link->say("retry {$this->connection->retryAfter} the job was neither deleted nor released");
+        }
+        $this->job = null;
+    }
+
+    /** Makes Laravel's checks again, and passes the job up unless it may run here and now. */
+    private function admit(Frame $frame): bool
+    {
+        try {
+            if ($this->worker->shouldQuit || $this->restartedAt() != $this->lastRestart) {
+                $this->worker->shouldQuit = true;
+                $this->link->say('pass'); // with no "next", the job waits for this worker's successor
+                return false;
+            }
+            $vetoed = fn (): bool => $this->looping !== null && $this->app['events']->until($this->looping) === false;
+            $pause = $this->whyPaused() ?? ($vetoed() ? 'the app has paused its worker' : null);
+            $this->want($pause === null ? $this->openTubes() : [], $pause ?? 'queue:pause');
+        } catch (Throwable $e) {
+            $this->want([], 'the app cannot tell whether it is paused');
+            $this->pass();
+            throw $e;
+        }
+        $admitted = $pause === null && !in_array($this->connection->queues[$frame->tube] ?? '', $this->paused, true);
+        if (!$admitted) {
+            $this->pass();
+        }
+        return $admitted;
+    }
+
+    private function pass(): void
+    {
+        $this->link->say('pass');
+        $this->link->say('next');
+    }
+
+    /** @return mixed */
+    private function restartedAt()
+    {
+        return (Worker::$restartable ?? true) ? $this->app['cache.store']->get('illuminate:queue:restart') : null;
+    }
+
+    private function whyPaused(): ?string
+    {
+        if (!$this->command->option('force') && $this->app->isDownForMaintenance()) {
+            return 'maintenance mode';
+        }
+        return $this->worker->paused ? 'the worker got SIGUSR2' : null;
+    }
+
+    /**
+     * Laravel leaves queue:pause to whoever replaces its pop.
+     *
+     * @return list<int|string>
+     */
+    private function openTubes(): array
+    {
+        [$manager, $name, $queues] = [$this->worker->getManager(), $this->connection->name, $this->connection->queues];
+        if (!(Worker::$pausable ?? true) || !method_exists($manager, 'isPaused')) {
+            return array_keys($queues);
+        }
+        $paused = method_exists($manager, 'getPausedQueues')
+            ? $manager->getPausedQueues($name, array_values($queues))
+            : array_filter($queues, fn (string $queue): bool => $manager->isPaused($name, $queue));
+        if ($paused != $this->paused && class_exists(Events\WorkerQueuePaused::class)) {
+            foreach (array_diff($paused, $this->paused) as $queue) {
+                $this->app['events']->dispatch(new Events\WorkerQueuePaused($name, $queue));
+            }
+            foreach (array_diff($this->paused, $paused) as $queue) {
+                $this->app['events']->dispatch(new Events\WorkerQueueResumed($name, $queue));
+            }
+        }
+        $this->paused = array_values($paused);
+        return array_keys(array_diff($queues, $paused));
+    }
+
+    /** @param list<int|string> $tubes */
+    private function want(array $tubes, string $whyNone): void
+    {
+        $state = [$tubes, $tubes === [] ? $whyNone : ''];
+        if ($state !== $this->announced) {
+            $this->announced = $state;
+            $this->link->announce(['tubes' => array_map('strval', $tubes), 'paused' => $state[1]]);
+        }
+    }
+
+    /** In mid-job this is Laravel's timeout, which has dealt with the attempt and now kills the process. */
+    private function stopping(): void
+    {
+        if ($this->job === null || !$this->job->firing) {
+            $this->conclude();
+            return;
+        }
+        $this->link->say('timeout');
+        if (!$this->job->isDeletedOrReleased()) {
+            $ofCommand = max($this->command->option('backoff'), $this->command->option('delay'));
+            $delays = explode(',', (string) ($this->job->backoff() ?? $ofCommand));
+            $delay = max(0, (int) ($delays[$this->job->attempts() - 1] ?? end($delays)));
+            $timeout = $this->job->timeout() ?? $this->command->option('timeout');
+            $this->link->say("retry $delay timed out after {$timeout}s");
+        }
+    }
+
+    private function shutDown(): void
+    {
+        $this->ballast = null;
+        $error = error_get_last();
+        $fatal = E_ERROR | E_PARSE | E_CORE_ERROR | E_COMPILE_ERROR;
+        // A child that a job has forked runs this too.
+        if ($this->job !== null && $error !== null && $error['type'] & $fatal && getmypid() === $this->pid) {
+            $this->link->say("fatal {$error['message']} in {$error['file']}:{$error['line']}");
+        }
+    }
+}
