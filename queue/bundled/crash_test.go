@@ -1,6 +1,7 @@
 package bundled
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -66,6 +67,13 @@ func (c crash) check(t *testing.T, o Options) {
 	}
 }
 
+// dropping reports that the mark names an oldest segment which a power cut could take back.
+func (d *disk) dropping() bool {
+	const header = 20
+	mark := d.names["mark"]
+	return mark != nil && len(mark.durable) >= header && !bytes.HasPrefix(mark.data, mark.durable[:header])
+}
+
 // work does random things to a queue, and keeps now up to date under the disk's lock.
 func work(t *testing.T, q *Queue, d *disk, now *told, random *rand.Rand, steps int) {
 	c := queuetest.Consume(t, q, "a")
@@ -124,9 +132,9 @@ func TestCrashAtEachPointLosesNoAcknowledgedJob(t *testing.T) {
 		t.Logf("%d crashes, %+v", len(crashes), q.Facts())
 
 		for i, c := range crashes {
-			// The power may also fail while the queue recovers.
+			// The power may also fail while the queue recovers, which matters most if it was dropping a segment.
 			var again []crash
-			if i%25 == 0 {
+			if i%25 == 0 || c.disk.dropping() {
 				c.disk.observe = func() { again = append(again, crash{c.disk.afterPowerCut(cuts), c.told, false}) }
 			}
 			c.check(t, o)

@@ -23,12 +23,8 @@ func Open(dir Dir, segmentSize int64, visit Visitor) (l *Log, torn *Damage, err 
 }
 
 func (l *Log) resume(r *reader) (err error) {
-	for _, number := range r.numbers {
-		if number < l.mark.oldest || number > r.end.Segment() {
-			if err := l.dir.Remove(segmentName(number)); err != nil {
-				return err
-			}
-		}
+	if err := l.remove(r.numbers, func(number uint32) bool { return number > r.end.Segment() }); err != nil {
+		return err
 	}
 	if l.markFile, err = l.dir.Open(markName); err != nil {
 		return err
@@ -48,7 +44,22 @@ func (l *Log) resume(r *reader) (err error) {
 	if err := l.dir.Sync(); err != nil {
 		return err
 	}
-	return l.saveMark(l.mark.oldest, r.end)
+	if err := l.saveMark(l.mark.oldest, r.end); err != nil {
+		return err
+	}
+	// Until now a power cut could bring back an earlier mark, which asks for these segments.
+	return l.remove(r.numbers, func(number uint32) bool { return number < l.mark.oldest })
+}
+
+func (l *Log) remove(numbers []uint32, unwanted func(number uint32) bool) error {
+	for _, number := range numbers {
+		if unwanted(number) {
+			if err := l.dir.Remove(segmentName(number)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // secureTail makes what was just replayed durable, and clears what follows it so that no record from before the
