@@ -55,7 +55,11 @@ func (q *Queue) Connect(wake func()) *Client {
 
 // Disconnect forgets a client. The jobs that it holds become ready, which is what a restart makes of them too.
 func (q *Queue) Disconnect(c *Client, now Time) {
-	q.StopWaiting(c)
+	if j := q.StopWaiting(c); j != nil { // the client never saw it, so that was no run
+		j.Reserves--
+		j.Attempts--
+		q.journal.Changed(j)
+	}
 	for c.held.len() > 0 {
 		q.requeue(c.held.first(), now)
 	}
@@ -232,6 +236,9 @@ func (q *Queue) StopWaiting(c *Client) *Job {
 	}
 	granted := c.granted
 	c.granted = nil
+	if !c.Holds(granted) {
+		return nil // the client stalled for the whole TTR, and another may be running the job
+	}
 	return granted
 }
 
