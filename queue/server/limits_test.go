@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"log/slog"
+	"net"
 	"net/http"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/beanrow/beanrow/internal/testenv"
@@ -109,4 +112,18 @@ func TestWebRequestPutsNothing(t *testing.T) {
 	if puts := f.queue.Facts().Puts; puts != 0 {
 		t.Fatalf("%d jobs were put", puts)
 	}
+}
+
+func TestBodyThatLacksOnlyItsEndCountsAgainstMaxMemory(t *testing.T) {
+	t.Parallel()
+	f := start(t, bundled.Options{MaxMemory: 1 << 20})
+	// A pipe has no buffer, so the write returns only when the server is waiting for the last byte.
+	ours, theirs := net.Pipe()
+	var serving sync.WaitGroup
+	serving.Go(func() { (&server{Options: Options{Logger: slog.Default()}, queue: f.queue}).serve(t.Context(), theirs) })
+	defer serving.Wait()
+	defer ours.Close()
+	_, err := io.WriteString(ours, "put 0 0 60 900000\r\n"+strings.Repeat("x", 900_000)+"\r")
+	must(t, err)
+	f.dial().say(putOf(300_000)).hear("OUT_OF_MEMORY")
 }

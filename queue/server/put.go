@@ -20,9 +20,6 @@ func (c *conn) put(r *request) error {
 	if refused != nil {
 		return c.refuse(size-int64(len(body)), refused)
 	}
-	for err == nil && len(c.in) < len(crlf) {
-		err = c.fill()
-	}
 	if err != nil {
 		return err
 	}
@@ -43,33 +40,44 @@ func (c *conn) put(r *request) error {
 	return nil
 }
 
-// body reads a body. Its memory grows as the bytes arrive, and the queue may refuse it on the way.
+// body reads a body, and waits for the two bytes that end it. Its memory grows as the bytes arrive, and
+// the queue may refuse it on the way.
 func (c *conn) body(size int) (body []byte, refused, err error) {
-	for len(c.in) < min(size, largeBuffer) {
-		if err := c.fill(); err != nil {
-			return nil, nil, err
-		}
+	if err := c.need(min(size, largeBuffer)); err != nil {
+		return nil, nil, err
 	}
 	taken := min(size, len(c.in))
 	body, c.in = bytes.Clone(c.in[:taken]), c.in[taken:]
 	if taken == size {
-		return body, nil, nil
+		return body, nil, c.need(len(crlf))
 	}
 
 	defer func() { refused = errors.Join(refused, c.session.Claim(0)) }()
+	room := len(body)
 	for err = c.flush(); err == nil && len(body) < size; {
-		if len(body) == cap(body) {
-			room := min(size, 4*len(body))
+		if len(body) == room {
+			room = min(size, 4*len(body))
 			if refused = c.session.Claim(room); refused != nil {
 				return body, refused, nil
 			}
 			body = append(make([]byte, 0, room), body...)
 		}
 		var n int
-		n, err = c.socket.Read(body[len(body):min(size, cap(body))])
+		n, err = c.socket.Read(body[len(body):room])
 		body = body[:len(body)+n]
 	}
+	if err == nil {
+		err = c.need(len(crlf))
+	}
 	return body, nil, err
+}
+
+// need waits until so many bytes of input are at hand.
+func (c *conn) need(size int) (err error) {
+	for err == nil && len(c.in) < size {
+		err = c.fill()
+	}
+	return err
 }
 
 // refuse reads past the rest of a body before it answers, since clients listen only once they have sent it all.
