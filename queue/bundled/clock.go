@@ -13,9 +13,10 @@ type clock struct {
 	origin  core.Time
 }
 
-func startClock(skew time.Duration) clock {
+// startClock starts no earlier than the latest instant in the log, even if the wall clock was set back meanwhile.
+func startClock(skew time.Duration, latest core.Time) clock {
 	now := time.Now()
-	return clock{started: now, origin: core.Time(now.UnixNano()).Add(-skew)}
+	return clock{started: now, origin: max(latest, core.Time(now.UnixNano()).Add(-skew))}
 }
 
 func (c clock) now() core.Time {

@@ -3,7 +3,6 @@ package bundled
 import (
 	"slices"
 
-	"github.com/beanrow/beanrow/queue/core"
 	"github.com/beanrow/beanrow/queue/wal"
 )
 
@@ -52,7 +51,7 @@ func (c *compactor) advance() (freed bool, err error) {
 		q.end(now)
 		return false, nil
 	}
-	c.movePauses(usage.Oldest, now)
+	c.movePauses(usage.Oldest)
 	q.end(now)
 	err = c.drop(usage.Oldest, oldest.ids)
 	return err == nil, err
@@ -83,12 +82,10 @@ func (c *compactor) hollow() (freed bool, err error) {
 	return true, nil
 }
 
-func (c *compactor) movePauses(segment uint32, now core.Time) {
+func (c *compactor) movePauses(segment uint32) {
 	l := c.q.journal
 	for tube, p := range l.pauses {
-		if p.Until <= now {
-			delete(l.pauses, tube)
-		} else if p.segment == segment {
+		if p.segment == segment {
 			l.Paused(tube, p.Pause)
 			c.movedTo = l.end
 		}

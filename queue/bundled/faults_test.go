@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -193,6 +194,19 @@ func TestChurnBesideAnOldJobKeepsTheLogSmall(t *testing.T) {
 	q = d.killed().open(t, Options{})
 	queuetest.ExpectStats(t, q, queue.Stats{Tube: "old", Buried: 1})
 	queuetest.ExpectStats(t, q, queue.Stats{Tube: "a", Ready: jobs})
+}
+
+func TestPausesThatHaveRunOutFreeTheLog(t *testing.T) {
+	t.Parallel()
+	q := newDisk().open(t, Options{Fsync: -1})
+	queuetest.Put(t, q, "old", "holds the first segment")
+	for n := 0; q.Facts().ActiveSegment < 4; n++ {
+		tube := "user-" + strconv.Itoa(n)
+		c := queuetest.Consume(t, q, tube)
+		pause(t, q, tube, time.Nanosecond)
+		queuetest.Must(t, c.Close())
+	}
+	eventually(t, "the sealed segments are gone", func() bool { return q.log.Usage().Excess == 0 })
 }
 
 func TestSpaceOfALargeJobIsGivenBack(t *testing.T) {

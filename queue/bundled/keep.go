@@ -2,6 +2,7 @@ package bundled
 
 import (
 	"cmp"
+	"maps"
 	"time"
 
 	"github.com/beanrow/beanrow/queue/core"
@@ -30,6 +31,7 @@ func (q *Queue) keep() {
 			retry = false
 		case <-ticker.C:
 			retry = true
+			q.forgetPauses()
 		case <-q.done:
 			return
 		}
@@ -82,6 +84,13 @@ func (k *keeper) report(err error) {
 		k.trouble = ""
 		logger.Info("the queue writes to its log again")
 	}
+}
+
+// forgetPauses drops the pauses that have run out, which would count as live data and so hold up compaction.
+func (q *Queue) forgetPauses() {
+	q.Look(func(_ *core.Queue, now core.Time) {
+		maps.DeleteFunc(q.journal.pauses, func(_ string, p loggedPause) bool { return p.Until <= now })
+	})
 }
 
 // idsLeft counts the ids that are set aside and not yet used. The caller has the lock.

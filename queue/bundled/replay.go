@@ -13,6 +13,7 @@ type replay struct {
 	core    *core.Queue
 	journal *journal
 	lastID  uint64
+	latest  core.Time // at which a record was written
 }
 
 func newReplay() *replay {
@@ -29,8 +30,7 @@ func (r *replay) visit(segment uint32, record []byte) error {
 		r.job(segment, &f)
 	case kindStatus:
 		if j, status := r.core.Job(f.number()), f.status(); j != nil && !f.bad {
-			j.Status = status
-			j.At += j.Created
+			r.apply(j, status)
 		}
 	case kindFailure:
 		if j, failure := r.core.Job(f.number()), f.failure(); j != nil && !f.bad {
@@ -43,6 +43,7 @@ func (r *replay) visit(segment uint32, record []byte) error {
 	case kindPause:
 		pause := core.Pause{Until: core.Time(f.number()), Length: time.Duration(f.number())}
 		if tube := f.text(); !f.bad {
+			r.latest = max(r.latest, pause.Until.Add(-pause.Length))
 			r.journal.notePause(string(tube), pause, segment)
 		}
 	case kindBase:
@@ -60,22 +61,32 @@ func (r *replay) visit(segment uint32, record []byte) error {
 
 func (r *replay) job(segment uint32, f *fields) {
 	j := &core.Job{ID: f.number(), Created: core.Time(f.number()), TTR: uint32(f.number()), Segment: segment}
-	j.Status = f.status()
-	j.At += j.Created
-	tube := f.text()
+	status, tube := f.status(), f.text()
 	if f.number() != 0 {
 		j.Failure = f.failure()
 	}
 	if !f.bad {
+		r.apply(j, status)
 		j.Body = bytes.Clone(f.rest)
 		r.core.Load(j, tube)
 		r.lastID = max(r.lastID, j.ID)
 	}
 }
 
+// apply gives a job the status from a record.
+func (r *replay) apply(j *core.Job, status core.Status) {
+	j.Status = status
+	j.At += j.Created
+	since := j.At
+	if j.State == core.Delayed {
+		since = j.At.Add(-j.Delay)
+	}
+	r.latest = max(r.latest, since)
+}
+
 // resume ends the replay, and returns the jobs and the queue's clock.
 func (r *replay) resume() ([]*core.Job, clock) {
-	c := startClock(r.journal.base.skew)
+	c := startClock(r.journal.base.skew, r.latest)
 	pauses := map[string]core.Pause{}
 	for tube, p := range r.journal.pauses {
 		pauses[tube] = p.Pause

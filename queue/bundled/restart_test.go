@@ -198,3 +198,24 @@ func FuzzReplay(f *testing.F) {
 		}
 	})
 }
+
+func TestClockThatIsSetBackDuringARestartBringsNoPauseBack(t *testing.T) {
+	t.Parallel()
+	d := newDisk()
+	q := d.open(t, Options{})
+	queuetest.Put(t, q, "a", "x")
+	pause(t, q, "a", time.Nanosecond)
+	queuetest.Put(t, q, "a", "y")
+	queuetest.Must(t, q.Close())
+
+	// To the next start, more skew is the same as an earlier wall clock.
+	log, _, err := wal.Open(d, smallSegment, func(uint32, []byte) error { return nil })
+	queuetest.Must(t, err)
+	log.Append(appendBase(nil, base{ceiling: 2, skew: 24 * time.Hour}), nil)
+	queuetest.Must(t, log.Close())
+
+	q = d.open(t, Options{})
+	if all := records(t, q, "a"); pauseOf(q, "a") != 0 || all["1"].Age <= all["2"].Age {
+		t.Fatalf("got a pause of %s, and %+v", pauseOf(q, "a"), all)
+	}
+}

@@ -28,22 +28,18 @@ func (q *Queue) Unload(id uint64) {
 }
 
 // Resume puts the loaded jobs and the pauses into effect, and returns the jobs. Those that were reserved become ready.
-// If the clock was set back meanwhile, no delay or pause lasts longer than it was meant to.
 func (q *Queue) Resume(pauses map[string]Pause, now Time) []*Job {
 	jobs := slices.DeleteFunc(q.loaded, func(j *Job) bool { return j.Tube == nil })
 	q.loaded = nil
 	for _, j := range jobs {
 		q.memory += j.memory()
-		j.Created = min(j.Created, now)
 		switch {
 		case j.State == Buried:
 			q.lastBurial = max(q.lastBurial, j.At)
-		case j.State == Delayed && j.At > now:
-			j.At = min(j.At, now.Add(j.Delay))
 		case j.State == Reserved:
 			j.State, j.At = Ready, now
-		default:
-			j.State, j.At = Ready, min(j.At, now)
+		case j.At <= now:
+			j.State = Ready
 		}
 	}
 	slices.SortFunc(jobs, func(a, b *Job) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.ID, b.ID)) })
@@ -54,7 +50,7 @@ func (q *Queue) Resume(pauses map[string]Pause, now Time) []*Job {
 		if pause.Until > now && pause.Length > 0 {
 			t := q.ensureTube(name)
 			t.restoredPause = true
-			q.setPause(t, Pause{Until: min(pause.Until, now.Add(pause.Length)), Length: pause.Length})
+			q.setPause(t, pause)
 		}
 	}
 	for _, t := range q.tubes {
