@@ -24,7 +24,10 @@ const (
 	interval = "-f50"
 )
 
-const backlog = 1_000_000
+const (
+	backlog = 1_000_000
+	maxBody = "16777216"
+)
 
 func tcpRows() []row {
 	const rate = "jobs/s"
@@ -37,6 +40,12 @@ func tcpRows() []row {
 		tcpRow("put/50ms/pipelined", rate, 5, interval, putRate(200_000, 1, 64)),
 		tcpRow("memory", "MB", 0.8, interval, memoryAtBacklog),
 		tcpRow("restart", "s", 2, interval, restartAtBacklog),
+		tcpRow("flow/16B", rate, 1, interval, flow{jobs: 100_000, size: 16, tubes: 1}.rate),
+		tcpRow("flow/64KB", rate, 1, interval, flow{jobs: 3_000, size: 64 << 10, tubes: 1}.rate),
+		tcpRow("flow/16MB", rate, 1, interval, flow{jobs: 20, size: 16 << 20, tubes: 1}.rate),
+		tcpRow("flow/mixed", rate, 1, interval, flow{jobs: 100_000, size: bodySize, tubes: 1, mixed: true}.rate),
+		tcpRow("flow/tubes/10", rate, 1, interval, flow{jobs: 50_000, size: bodySize, tubes: 10}.rate),
+		tcpRow("flow/tubes/1000", rate, 1, interval, flow{jobs: 50_000, size: bodySize, tubes: 1000}.rate),
 	}
 }
 
@@ -44,7 +53,7 @@ func tcpRow(name, unit string, ratio float64, fsync string, measure func(*queueS
 	side := func(t *trial, command ...string) float64 {
 		port := testenv.FreePort(t)
 		t.check(os.Mkdir(t.path("data"), 0o700))
-		flags := []string{"-l", "127.0.0.1", "-p", strconv.Itoa(port), "-b", t.path("data"), fsync}
+		flags := []string{"-l", "127.0.0.1", "-p", strconv.Itoa(port), "-b", t.path("data"), fsync, "-z", maxBody}
 		s := &queueServer{t: t, addr: testenv.Addr(port), command: slices.Concat(command, flags)}
 		s.start()
 		return measure(s)
@@ -90,7 +99,7 @@ func (s *queueServer) drive(connections int, client func(w net.Conn, r *bufio.Re
 	var clients errgroup.Group
 	began := time.Now()
 	for _, socket := range sockets {
-		clients.Go(func() error { return client(socket, bufio.NewReader(socket)) })
+		clients.Go(func() error { return client(socket, bufio.NewReaderSize(socket, 64<<10)) })
 	}
 	s.t.check(clients.Wait())
 	return time.Since(began).Seconds()
@@ -135,7 +144,7 @@ func workRate(s *queueServer) float64 {
 	jobs, _ := s.put(s.t.size(20_000), connections, 1)
 	seconds := s.drive(connections, func(w net.Conn, r *bufio.Reader) (err error) {
 		for i := 0; i < jobs/connections && err == nil; i++ {
-			err = workOne(w, r)
+			err = workOne(w, r, bodySize)
 		}
 		return err
 	})
@@ -143,7 +152,7 @@ func workRate(s *queueServer) float64 {
 	return float64(jobs) / seconds
 }
 
-func workOne(w io.Writer, r *bufio.Reader) error {
+func workOne(w io.Writer, r *bufio.Reader, size int) error {
 	if _, err := io.WriteString(w, "reserve\r\n"); err != nil {
 		return err
 	}
@@ -153,7 +162,7 @@ func workOne(w io.Writer, r *bufio.Reader) error {
 	}
 	id, _, _ := bytes.Cut(rest, []byte(" "))
 	command := slices.Concat([]byte("delete "), id, []byte("\r\n"))
-	if _, err := r.Discard(bodySize + len("\r\n")); err != nil {
+	if _, err := r.Discard(size + len("\r\n")); err != nil {
 		return err
 	}
 	if _, err := w.Write(command); err != nil {
