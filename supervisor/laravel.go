@@ -172,5 +172,6 @@ func (b *bridge) wearsOut(wear policy.Wear, bootTime time.Duration) bool {
 	if b == nil {
 		return false
 	}
-	return policy.BootAhead(wear, &config.Pool{MaxJobs: b.settings.MaxJobs, MaxTime: seconds(b.settings.MaxTime)}, bootTime)
+	limits := config.Pool{MaxJobs: b.settings.MaxJobs, MaxTime: seconds(b.settings.MaxTime)}
+	return policy.BootAhead(wear, &limits, bootTime)
 }

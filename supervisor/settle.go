@@ -28,7 +28,8 @@ func (r *run) settle() {
 		r.process.SyncOutput()
 		r.outcome.Failure.Stderr = r.output.text()
 	}
-	done := r.slot.consumer != nil && r.persist(func() error { return r.slot.consumer.Settle(r.verdict.ForQueue(r.outcome)) })
+	told := r.verdict.ForQueue(r.outcome)
+	done := r.slot.consumer != nil && r.persist(func() error { return r.slot.consumer.Settle(told) })
 	r.settled = true
 	if done {
 		r.report(info)

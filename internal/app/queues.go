@@ -44,7 +44,8 @@ func NewQueues(log *slog.Logger, dir state.Dir) *Queues { return &Queues{log: lo
 func (q *Queues) Open(source config.Source) (queue.Queue, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if len(source.URLs) == 1 && slices.ContainsFunc(q.own, func(own net.Addr) bool { return reaches(source.URLs[0], own) }) {
+	reached := func(own net.Addr) bool { return reaches(source.URLs[0], own) }
+	if len(source.URLs) == 1 && slices.ContainsFunc(q.own, reached) {
 		source = config.Source{URLs: []string{config.Bundled}}
 	}
 	for _, open := range q.open {
