@@ -1,4 +1,4 @@
-.PHONY: build test lint bench clean
+.PHONY: build test lint bench dist clean
 
 # Flags for one target, as in: make test TESTFLAGS='-run Slow -v', or: make bench BENCHFLAGS='-quick -rows stream'
 TESTFLAGS ?=
@@ -18,6 +18,10 @@ lint:
 bench: build
 	@.ci/install test
 	go run ./bench -beanrow bin/beanrow $(BENCHFLAGS)
+
+dist:
+	rm -rf dist
+	packaging/dist dist linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 clean:
 	rm -rf bin dist .tools
