@@ -82,10 +82,10 @@ func TestConsumerOutlivesAServerThatIsDown(t *testing.T) {
 func TestSilenceIsNoticed(t *testing.T) {
 	t.Parallel()
 	frozen := testenv.Beanstalkd(t)
-	dropping := newLink(t, testenv.Beanstalkd(t).Addr)
+	dropping := testenv.NewLink(t, testenv.Beanstalkd(t).Addr)
 	var calls []func() error
 	var consumers []queue.Consumer
-	for _, addr := range []string{frozen.Addr, dropping.addr} {
+	for _, addr := range []string{frozen.Addr, dropping.Addr} {
 		q := open(t, addr)
 		warm := func(step func(queue.Consumer)) queue.Consumer {
 			c := q.Consume([]string{"a"})
@@ -112,7 +112,7 @@ func TestSilenceIsNoticed(t *testing.T) {
 		_, err := open(t, frozen.Addr).Stats(ctx, nil)
 		return errors.Is(err, context.DeadlineExceeded)
 	})
-	dropping.dropPackets(true)
+	dropping.DropPackets(true)
 	start := time.Now()
 	var waiting sync.WaitGroup
 	for i, call := range calls {
@@ -265,13 +265,13 @@ func TestRefundsOutliveARestartButNotTheirJob(t *testing.T) {
 
 func TestCutLinkCostsNoAttempt(t *testing.T) {
 	t.Parallel()
-	l := newLink(t, testenv.Beanstalkd(t).Addr)
-	q := open(t, l.addr)
+	l := testenv.NewLink(t, testenv.Beanstalkd(t).Addr)
+	q := open(t, l.Addr)
 	queuetest.Put(t, q, "a", "x")
 	c := queuetest.Consume(t, q, "a")
 	queuetest.Reserve(t, c)
 	for range 3 {
-		l.cut()
+		l.Cut()
 		queuetest.Must(t, persist(t, touch(c)))
 		expectAttempt(t, c, 1)
 	}
@@ -282,13 +282,13 @@ func TestCutLinkCostsNoAttempt(t *testing.T) {
 func TestRunningJobIsNotGivenToASecondConsumer(t *testing.T) {
 	t.Parallel()
 	server := testenv.Beanstalkd(t)
-	l := newLink(t, server.Addr)
-	q, observer := open(t, l.addr), open(t, server.Addr)
+	l := testenv.NewLink(t, server.Addr)
+	q, observer := open(t, l.Addr), open(t, server.Addr)
 	queuetest.Put(t, observer, "a", "running")
 	c := queuetest.Consume(t, q, "a")
 	queuetest.Reserve(t, c)
 	second := queuetest.Await(t.Context(), t, queuetest.Consume(t, q, "a"))
-	l.cutFirst()
+	l.CutFirst()
 	testenv.Eventually(t, "the server hands the job out again", func() bool {
 		r, err := observer.Peek(t.Context(), "1")
 		return err == nil && r.Attempts == 2
@@ -302,20 +302,20 @@ func TestRunningJobIsNotGivenToASecondConsumer(t *testing.T) {
 
 func TestJobIsTakenBackOnceTheServerNoticesTheDroppedLink(t *testing.T) {
 	t.Parallel()
-	l := newLink(t, testenv.Beanstalkd(t).Addr)
-	q := open(t, l.addr)
+	l := testenv.NewLink(t, testenv.Beanstalkd(t).Addr)
+	q := open(t, l.Addr)
 	queuetest.Put(t, q, "a", "x")
 	c := queuetest.Consume(t, q, "a")
 	queuetest.Reserve(t, c)
 	queuetest.Settle(t, c, queue.Defer) // so that its count of reserves is not the obvious one
 	queuetest.Reserve(t, c)
-	l.dropPackets(true)
+	l.DropPackets(true)
 	expectError(t, touch(c)(), beanstalkd.ErrUnreachable)
-	l.dropPackets(false)
+	l.DropPackets(false)
 	if err := touch(c)(); errors.Is(err, queue.ErrLeaseLost) {
 		t.Fatalf("got %v while the old connection holds the job", err)
 	}
-	l.cut()
+	l.Cut()
 	queuetest.Must(t, persist(t, settle(c, queue.Delete)))
 	queuetest.ExpectStats(t, q, queue.Stats{Tube: "a"})
 }
@@ -335,12 +335,12 @@ func TestSettleHappensOnceWhereverTheLinkBreaks(t *testing.T) {
 		{"delete 1", queue.Return, queue.Stats{Ready: 1}},
 		{"DELETED", queue.Return, queue.Stats{Ready: 1}},
 	} {
-		l := newLink(t, testenv.Beanstalkd(t).Addr)
-		q := open(t, l.addr)
+		l := testenv.NewLink(t, testenv.Beanstalkd(t).Addr)
+		q := open(t, l.Addr)
 		queuetest.Put(t, q, "a", "x")
 		c := queuetest.Consume(t, q, "a")
 		queuetest.Reserve(t, c)
-		l.cutInsteadOf(test.lost)
+		l.CutInsteadOf(test.lost)
 		queuetest.Must(t, persist(t, func() error { return c.Settle(queue.Outcome{Action: test.action, Delay: time.Hour}) }))
 		test.want.Tube = "a"
 		queuetest.ExpectStats(t, q, test.want)
@@ -371,9 +371,9 @@ func TestAdvanceAfterTheLeaseRanOutSpendsNoAttemptOfTheNextJob(t *testing.T) {
 
 func TestPutSaysWhenItsOutcomeIsUnknown(t *testing.T) {
 	t.Parallel()
-	l := newLink(t, testenv.Beanstalkd(t).Addr)
-	q := open(t, l.addr)
-	l.cutInsteadOf("INSERTED")
+	l := testenv.NewLink(t, testenv.Beanstalkd(t).Addr)
+	q := open(t, l.Addr)
+	l.CutInsteadOf("INSERTED")
 	_, err := q.Put(t.Context(), []queue.NewJob{queuetest.Job("a", "x")})
 	expectError(t, err, beanstalkd.ErrUnconfirmed)
 	queuetest.ExpectStats(t, q, queue.Stats{Tube: "a", Ready: 1})
@@ -381,11 +381,11 @@ func TestPutSaysWhenItsOutcomeIsUnknown(t *testing.T) {
 
 func TestGarbledReplyIsAnError(t *testing.T) {
 	t.Parallel()
-	l := newLink(t, testenv.Beanstalkd(t).Addr)
-	q := open(t, l.addr)
+	l := testenv.NewLink(t, testenv.Beanstalkd(t).Addr)
+	q := open(t, l.Addr)
 	queuetest.Put(t, q, "a", "x")
 	for _, reply := range []string{"RESERVED 1 -5\r\n", "RESERVED 1 99999999999\r\n", "RESERVED\r\n", "HTTP/1.1 400\r\n"} {
-		l.change(func() { l.forged = []byte(reply) })
+		l.Forge("RESERVED", reply)
 		if _, err := queuetest.Consume(t, q, "a").Reserve(t.Context()); err == nil ||
 			!strings.Contains(err.Error(), "not beanstalkd's") {
 			t.Fatalf("%q gave %v", reply, err)

@@ -68,8 +68,8 @@ func expectError(t *testing.T, err error, parts ...string) {
 func TestLostRepliesRepeatNothing(t *testing.T) {
 	inBothLayouts(t, func(t *testing.T, s setting) {
 		const request = "receipt:"
-		p := newProxy(t, s.Addr)
-		q := s.open(t, p.url)
+		p := testenv.NewLink(t, s.Addr)
+		q := s.open(t, "redis://"+p.Addr)
 		c := queuetest.Consume(t, q, "a")
 		// Once the scripts are loaded, each request that loses its reply has really run.
 		queuetest.Put(t, q, "a", "first")
@@ -81,12 +81,12 @@ func TestLostRepliesRepeatNothing(t *testing.T) {
 		// The client hides one loss by sending again. A second one reaches the caller.
 		for _, losses := range []int{1, 2} {
 			lose := func() {
-				if p.left() != 0 {
+				if p.RepliesToLose() != 0 {
 					t.Fatal("the last step lost no reply")
 				}
-				p.lose(losses, request)
+				p.LoseReplies(losses, request)
 			}
-			p.lose(1, request)
+			p.LoseReplies(1, request)
 			queuetest.Put(t, q, "a", "1", "2", "3", "4")
 			queuetest.ExpectStats(t, q, queue.Stats{Tube: "a", Ready: 4})
 
@@ -108,7 +108,7 @@ func TestLostRepliesRepeatNothing(t *testing.T) {
 			queuetest.Must(t, persist(t, func() error { return c.Settle(queue.Outcome{Action: queue.Return}) }))
 			queuetest.ExpectStats(t, q, queue.Stats{Tube: "a", Ready: 3})
 
-			p.lose(1, request)
+			p.LoseReplies(1, request)
 			var ids []string
 			for _, r := range queuetest.Scan(t, q, "a", queue.Ready) {
 				ids = append(ids, r.ID)
@@ -121,11 +121,11 @@ func TestLostRepliesRepeatNothing(t *testing.T) {
 		// A job that was taken unbeknown goes back unspent, whether the consumer settles or closes.
 		queuetest.Put(t, q, "a", "1", "2")
 		queuetest.Expect(t, c, "1", 1)
-		p.lose(2, request)
+		p.LoseReplies(2, request)
 		_, _, err = c.Advance()
 		expectError(t, err, "EOF")
 		queuetest.Settle(t, c, queue.Delete)
-		p.lose(2, request)
+		p.LoseReplies(2, request)
 		_, err = c.Reserve(t.Context())
 		expectError(t, err, "EOF")
 		queuetest.ExpectStats(t, q, queue.Stats{Tube: "a", Reserved: 1})
