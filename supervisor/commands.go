@@ -107,7 +107,7 @@ func (s *Supervisor) Stop(ctx context.Context, names []string, progress Progress
 	if err != nil {
 		return err
 	}
-	return each(found.pools, func(p *pool) error {
+	return inStopOrder(found.pools, func(p *pool) error {
 		var jobs []string
 		p.update(func() {
 			if found.slots[p] == nil {
@@ -136,13 +136,13 @@ func (s *Supervisor) Stop(ctx context.Context, names []string, progress Progress
 	})
 }
 
-// Start starts pools or slots that were stopped or have exited, and waits until their workers have booted.
+// Start starts pools or slots that are stopped, have exited or back off, and waits until each has booted or failed.
 func (s *Supervisor) Start(ctx context.Context, names []string, progress Progress) error {
 	found, err := s.find(names)
 	if err != nil {
 		return err
 	}
-	return each(found.pools, func(p *pool) error {
+	return inStartOrder(found.pools, func(p *pool) error {
 		err := p.command(func() error {
 			p.startSlots(found)
 			return nil
@@ -151,7 +151,7 @@ func (s *Supervisor) Start(ctx context.Context, names []string, progress Progres
 		if err == nil {
 			err = p.await(ctx, func() bool {
 				fault = p.bootFault(found.covers)
-				return fault != nil || !p.starting()
+				return !p.starting()
 			})
 		}
 		if err != nil {
@@ -173,8 +173,11 @@ func (p *pool) startSlots(found targets) {
 			s.halt = Stopped
 		}
 	}
+	if p.gen == nil {
+		p.rejection = rejection{}
+	}
 	for _, s := range p.slots {
-		if found.covers(s) && s.halt != "" {
+		if found.covers(s) && (s.halt != "" || s.worker == nil && s.fault.err != nil) {
 			s.halt, s.served = "", 0
 			s.recover()
 		}

@@ -51,6 +51,8 @@ type intent struct {
 	stopped bool
 	removed bool
 	closing bool // beanrow is shutting down
+
+	stoppedAt time.Time
 }
 
 func (s *Supervisor) newPool(cfg *config.Pool) *pool {
@@ -202,7 +204,7 @@ func (p *pool) stop() {
 	if p.stopped {
 		return
 	}
-	p.stopped, p.gen, p.rejection = true, nil, rejection{}
+	p.stopped, p.stoppedAt, p.gen, p.rejection = true, time.Now(), nil, rejection{}
 	if p.cfg.StopTimeout > 0 {
 		p.stopBy.Store(new(time.Now().Add(p.cfg.StopTimeout)))
 	}

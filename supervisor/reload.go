@@ -14,6 +14,7 @@ import (
 // Change is how one pool in a file differs from the running one.
 type Change struct {
 	Pool    string   `json:"pool"`
+	Group   string   `json:"group,omitempty"` // in the file, or for a removed pool the one that it had
 	Effect  Effect   `json:"effect"`
 	Details []string `json:"details,omitempty"` // the keys that differ
 
@@ -42,8 +43,8 @@ func (c Change) String() string {
 	return text + " (" + strings.Join(c.Details, ", ") + ")"
 }
 
-// Compare says what a reload would do to the pools.
-func (s *Supervisor) Compare(cfg *config.Config) (changes []Change) {
+// Compare says what a reload would do to the pools, or only to some of them.
+func (s *Supervisor) Compare(cfg *config.Config, only ...string) (changes []Change) {
 	running := map[string]*config.Pool{}
 	pools := s.list()
 	for _, p := range pools {
@@ -54,7 +55,7 @@ func (s *Supervisor) Compare(cfg *config.Config) (changes []Change) {
 		p.mu.Unlock()
 	}
 	for _, next := range cfg.Pools {
-		change := Change{Pool: next.Name, Effect: Added, cfg: &next}
+		change := Change{Pool: next.Name, Group: next.Group, Effect: Added, cfg: &next}
 		if old := running[next.Name]; old != nil {
 			delete(running, next.Name)
 			if change.Details = config.Differences(*old, next); len(change.Details) == 0 {
@@ -68,17 +69,17 @@ func (s *Supervisor) Compare(cfg *config.Config) (changes []Change) {
 	}
 	for _, p := range pools {
 		if running[p.name] != nil {
-			changes = append(changes, Change{Pool: p.name, Effect: Removed})
+			changes = append(changes, Change{Pool: p.name, Group: running[p.name].Group, Effect: Removed})
 		}
 	}
-	return changes
+	return slices.DeleteFunc(changes, func(c Change) bool { return len(only) > 0 && !slices.Contains(only, c.Pool) })
 }
 
 // Reload applies a configuration and waits for the new workers that it calls for. A pool whose new workers do not boot
-// keeps its old settings. If ctx ends first, the reload goes on.
-func (s *Supervisor) Reload(ctx context.Context, cfg *config.Config, progress Progress) error {
+// keeps its old settings. If ctx ends first, the reload goes on. With only, other pools are left as they are.
+func (s *Supervisor) Reload(ctx context.Context, cfg *config.Config, progress Progress, only ...string) error {
 	s.reloading.Lock()
-	pools, trials, err := s.apply(cfg, s.Compare(cfg))
+	pools, trials, err := s.apply(cfg, s.Compare(cfg, only...))
 	go func() {
 		defer s.reloading.Unlock() // the next reload compares with what these trials decide
 		for p, t := range trials {

@@ -63,7 +63,11 @@ func (p *pool) report(ctx context.Context, t *trial, drain bool, say func(string
 	}
 	if drain {
 		err := p.await(ctx, func() bool {
-			return p.count(func(s *slot) bool { return len(s.alive) > 0 && old(s.alive[0]) }) == 0
+			return p.count(func(s *slot) bool {
+				// The successor of a daemon that was slow to stop starts only now.
+				booting := s.staffed() && s.served < t.gen.number && s.fault.err == nil && !p.closing
+				return booting || len(s.alive) > 0 && old(s.alive[0])
+			}) == 0
 		})
 		if err != nil {
 			return fmt.Errorf("the new code has taken over, but old workers are still finishing: %w", err)

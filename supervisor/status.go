@@ -41,6 +41,10 @@ type PoolStatus struct {
 	Output     string          `json:"output,omitempty"` // what the worker to blame printed last
 	Paused     bool            `json:"paused,omitempty"` // by an operator; a degraded state would hide it
 	Numprocs   config.Numprocs `json:"numprocs"`
+	Autostart  bool            `json:"autostart"`
+	StartOrder int             `json:"start_order"`
+	StoppedAt  time.Time       `json:"stopped_at,omitzero"` // when it was last told to stop
+	Removed    bool            `json:"removed,omitempty"`   // from the file; it is still finishing
 	Generation int             `json:"generation"`
 	Directory  string          `json:"directory"`
 	Queue      string          `json:"queue,omitempty"`
@@ -51,7 +55,7 @@ type PoolStatus struct {
 	Differs    []string        `json:"differs,omitempty"` // how it differs from the file
 	Workers    []WorkerStatus  `json:"workers"`
 
-	// Unstarted are the slots of a stopped pool, which has no workers.
+	// Unstarted are the slots of a pool that is stopped or waits for its turn to start.
 	Unstarted []WorkerStatus `json:"unstarted,omitempty"`
 }
 
@@ -67,6 +71,9 @@ type WorkerStatus struct {
 	Generation int        `json:"generation"`
 	Job        *JobStatus `json:"job,omitempty"`
 	LastExit   *LastExit  `json:"last_exit,omitempty"`
+
+	FailedStarts int    `json:"failed_starts,omitempty"` // in a row, up to now
+	Reason       string `json:"reason,omitempty"`        // why the last of them failed
 
 	process *runner.Process
 }
@@ -166,6 +173,7 @@ func (p *pool) status(now time.Time) PoolStatus {
 	status := PoolStatus{
 		Name: p.name, Group: p.cfg.Group, Mode: p.cfg.Mode, Numprocs: p.bounds(), Directory: p.cfg.Directory,
 		Paused: p.paused, Backlog: p.backlog, Counts: p.counts, Workers: []WorkerStatus{},
+		Autostart: p.cfg.Autostart, StartOrder: p.cfg.Daemon.StartOrder, StoppedAt: p.stoppedAt, Removed: p.removed,
 	}
 	status.Counts.Restarts = maps.Clone(p.counts.Restarts)
 	var cause error
@@ -190,9 +198,10 @@ func (p *pool) status(now time.Time) PoolStatus {
 	for _, s := range p.slots {
 		status.Workers = append(status.Workers, s.status(now))
 	}
-	for index := 0; p.stopped && index < p.bounds().Min; index++ {
+	state := map[bool]State{true: Stopped, false: Starting}[p.stopped]
+	for index := 0; !p.active() && index < p.bounds().Min; index++ {
 		status.Unstarted = append(status.Unstarted,
-			WorkerStatus{Slot: p.cfg.FirstSlot + index, Name: p.cfg.ProcessName.For(index), State: Stopped})
+			WorkerStatus{Slot: p.cfg.FirstSlot + index, Name: p.cfg.ProcessName.For(index), State: state})
 	}
 	return status
 }
@@ -243,6 +252,11 @@ func (p *pool) state(now time.Time) (state State, reason string, cause error) {
 
 func (s *slot) status(now time.Time) WorkerStatus {
 	status := WorkerStatus{Slot: s.number(), Name: s.pool.cfg.ProcessName.For(s.index), LastExit: s.lastExit}
+	if r := s.pool.rejection; s.pool.gen == nil && r.err != nil {
+		status.FailedStarts, status.Reason = r.failures, headline(r.err)
+	} else if s.fault.atBoot && s.worker == nil {
+		status.FailedStarts, status.Reason = s.fault.failures, headline(s.fault.err)
+	}
 	w := cmp.Or(s.worker, s.standby)
 	switch r := s.running; {
 	case r != nil:

@@ -7,6 +7,7 @@ package supervisor
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -87,9 +88,9 @@ func (s *Supervisor) list() []*pool {
 }
 
 // tiers groups the pools by start order, lowest first.
-func (s *Supervisor) tiers() (tiers [][]*pool) {
+func tiers(pools []*pool) (tiers [][]*pool) {
 	byOrder := map[int][]*pool{}
-	for _, p := range s.list() {
+	for _, p := range pools {
 		order := p.config().Daemon.StartOrder
 		byOrder[order] = append(byOrder[order], p)
 	}
@@ -99,11 +100,26 @@ func (s *Supervisor) tiers() (tiers [][]*pool) {
 	return tiers
 }
 
+// inStartOrder acts on one tier of pools after another.
+func inStartOrder(pools []*pool, act func(*pool) error) (err error) {
+	for _, tier := range tiers(pools) {
+		err = errors.Join(err, each(tier, act))
+	}
+	return err
+}
+
+func inStopOrder(pools []*pool, act func(*pool) error) (err error) {
+	for _, tier := range slices.Backward(tiers(pools)) {
+		err = errors.Join(err, each(tier, act))
+	}
+	return err
+}
+
 // tierPatience is how long a slow boot may hold up the pools that start later.
 const tierPatience = 5 * time.Second
 
 func (s *Supervisor) startInOrder(ctx context.Context) {
-	for _, tier := range s.tiers() {
+	for _, tier := range tiers(s.list()) {
 		if ctx.Err() != nil {
 			return
 		}
@@ -117,14 +133,12 @@ func (s *Supervisor) startInOrder(ctx context.Context) {
 }
 
 func (s *Supervisor) stopInOrder() {
-	tiers := s.tiers()
-	for _, p := range slices.Concat(tiers...) {
+	pools := s.list()
+	for _, p := range pools {
 		p.update(func() { p.closing = true })
 	}
-	for _, tier := range slices.Backward(tiers) {
-		_ = each(tier, func(p *pool) error {
-			p.update(p.stop)
-			return p.await(context.Background(), p.empty)
-		})
-	}
+	_ = inStopOrder(pools, func(p *pool) error {
+		p.update(p.stop)
+		return p.await(context.Background(), p.empty)
+	})
 }

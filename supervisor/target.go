@@ -102,7 +102,7 @@ func (p *pool) hasSlot(number int) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	index := number - p.cfg.FirstSlot
-	return p.stopped && index >= 0 && index < p.bounds().Min ||
+	return !p.active() && index >= 0 && index < p.bounds().Min ||
 		p.count(func(s *slot) bool { return s.index == index }) > 0
 }
 

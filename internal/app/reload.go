@@ -17,7 +17,7 @@ func (a *app) config() *config.Config {
 }
 
 // Reload implements control.App.
-func (a *app) Reload(ctx context.Context, dryRun bool, report func(control.Event)) error {
+func (a *app) Reload(ctx context.Context, dryRun bool, report func(control.Event), only ...string) error {
 	if a.Load == nil {
 		return &control.Error{Message: "beanrow serve has no file to reload", Usage: true}
 	}
@@ -44,7 +44,7 @@ func (a *app) Reload(ctx context.Context, dryRun bool, report func(control.Event
 		report(control.Event{Text: text, Warning: true})
 	}
 
-	changes := a.supervisor.Compare(next)
+	changes := a.supervisor.Compare(next, only...)
 	for _, change := range changes {
 		report(control.Event{Pool: change.Pool, Text: change.String(), Change: &change})
 	}
@@ -57,7 +57,8 @@ func (a *app) Reload(ctx context.Context, dryRun bool, report func(control.Event
 	a.mu.Lock()
 	a.current = next
 	a.mu.Unlock()
-	return a.supervisor.Reload(ctx, next, func(pool, text string) { report(control.Event{Pool: pool, Text: text}) })
+	progress := func(pool, text string) { report(control.Event{Pool: pool, Text: text}) }
+	return a.supervisor.Reload(ctx, next, progress, only...)
 }
 
 // compare names the differences from a file outside its pools: those that a reload applies, and those that it cannot.

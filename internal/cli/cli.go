@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -57,6 +58,7 @@ func commands() []group {
 		}},
 		{"Other:", []*cobra.Command{
 			dashboardCommand(),
+			supervisorctlCommand(),
 			repairCommand(),
 			sdkCommand(),
 			schemaCommand(),
@@ -103,6 +105,9 @@ func addSettings(flags *pflag.FlagSet, names ...string) {
 // Main runs a command line and returns its exit code.
 func Main(args []string) int {
 	root := Root()
+	if filepath.Base(args[0]) == "supervisorctl" {
+		args = slices.Insert(args, 1, "supervisorctl")
+	}
 	root.SetArgs(args[1:])
 	understood := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }

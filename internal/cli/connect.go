@@ -26,17 +26,25 @@ func connect(cmd *cobra.Command) (*control.Client, error) {
 		}
 		cfg.Path, cfg.Name = configPath(cmd), ""
 	}
-	if dir, given := state.Given(cfg); given {
-		return control.Connect(cmd.Context(), dir)
-	}
-	if cfg.Path == "" {
-		return connectToOnly(cmd)
-	}
-	client, err := connectByFile(cmd, cfg)
-	if errors.Is(err, control.ErrNotRunning) {
+	client, err := connectTo(cmd, cfg)
+	if errors.Is(err, control.ErrNotRunning) && cfg.StateDir == "" {
 		return nil, cmp.Or(unreadable, err)
 	}
 	return client, err
+}
+
+// connectTo finds the instance of a configuration. Where that has no file, one that runs a likely file is preferred.
+func connectTo(cmd *cobra.Command, cfg *config.Config, likely ...string) (*control.Client, error) {
+	if dir, given := state.Given(cfg); given {
+		// STATE_DIRECTORY may be that of another service, such as the agent that runs a deploy.
+		if client, err := control.Connect(cmd.Context(), dir); cfg.StateDir != "" || !errors.Is(err, control.ErrNotRunning) {
+			return client, err
+		}
+	}
+	if cfg.Path == "" {
+		return connectToOnly(cmd, likely)
+	}
+	return connectByFile(cmd, cfg)
 }
 
 // connectByFile finds the instance that runs a file, or else one of the same name.
@@ -68,16 +76,23 @@ func connectByFile(cmd *cobra.Command, cfg *config.Config) (*control.Client, err
 }
 
 // connectToOnly is for a folder without a configuration.
-func connectToOnly(cmd *cobra.Command) (*control.Client, error) {
-	var found *control.Client
+func connectToOnly(cmd *cobra.Command, likely []string) (*control.Client, error) {
+	var found []*control.Client
 	var choices []string
 	var refusal error
 	for _, dir := range state.Usual() {
 		client, err := control.Connect(cmd.Context(), dir)
 		if err == nil {
-			found, choices = client, append(choices, "--state-dir "+string(dir))
+			found, choices = append(found, client), append(choices, "--state-dir "+string(dir))
 		} else if !errors.Is(err, control.ErrNotRunning) {
 			refusal = cmp.Or(refusal, err)
+		}
+	}
+	for _, path := range likely {
+		for _, client := range found {
+			if app.SameFile(client.Instance.Config, absolute(path)) {
+				return client, nil
+			}
 		}
 	}
 	switch len(choices) {
@@ -85,7 +100,7 @@ func connectToOnly(cmd *cobra.Command) (*control.Client, error) {
 		return nil, cmp.Or(refusal, fmt.Errorf(`%w; start it with "beanrow run", or name its --state-dir`,
 			control.ErrNotRunning))
 	case 1:
-		return found, nil
+		return found[0], nil
 	}
 	return nil, usageErrorf("several instances are running; name the file with -c, or choose one of:\n  %s",
 		strings.Join(choices, "\n  "))

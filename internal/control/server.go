@@ -18,7 +18,7 @@ import (
 type App interface {
 	Instance() Instance
 	Status(ctx context.Context, pools []string) (Status, error)
-	Reload(ctx context.Context, dryRun bool, report func(Event)) error
+	Reload(ctx context.Context, dryRun bool, report func(Event), only ...string) error
 	Shutdown(ctx context.Context, force bool) error
 }
 
@@ -124,7 +124,7 @@ func (s *Server) run(ctx context.Context, name string, r Request, report func(Ev
 	case "restart":
 		return s.Supervisor.Restart(ctx, r.Pools, r.Drain, progress)
 	case "reload":
-		return s.App.Reload(ctx, r.DryRun, report)
+		return s.App.Reload(ctx, r.DryRun, report, r.Pools...)
 	case "scale":
 		if len(r.Pools) != 1 {
 			return &Error{Message: "scale takes one pool", Usage: true}

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"os/user"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/beanrow/beanrow/config"
@@ -48,14 +50,25 @@ func userBase() string {
 		return filepath.Join(base, "beanrow")
 	}
 	if home, err := os.UserHomeDir(); err == nil {
-		return filepath.Join(home, ".local", "state", "beanrow")
+		return baseIn(home)
 	}
 	return ""
 }
 
+// sudoBase is the place of the user who called sudo, which has changed HOME.
+func sudoBase() string {
+	caller, err := user.Lookup(os.Getenv("SUDO_USER"))
+	if err != nil {
+		return ""
+	}
+	return baseIn(caller.HomeDir)
+}
+
+func baseIn(home string) string { return filepath.Join(home, ".local", "state", "beanrow") }
+
 // Usual lists the places where an instance may be: the user's first, and then the system's.
 func Usual() (dirs []Dir) {
-	for _, base := range []string{userBase(), systemBase} {
+	for _, base := range slices.Compact([]string{userBase(), sudoBase(), systemBase}) {
 		if base != "" {
 			// A base is itself the state directory of a systemd unit with StateDirectory=beanrow.
 			dirs = append(append(dirs, within(base)...), Dir(base))
