@@ -21,6 +21,9 @@ func allRows() []row {
 		streamRows(),
 		execRows(),
 		pickupRows(),
+		supervisorRows(),
+		restartRows(),
+		scaleRows(),
 		tcpRows(),
 	)
 }
