@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -32,6 +33,10 @@ type laravelRun struct {
 	lastWords   string
 	interrupted bool
 }
+
+// failedID matches an id that is safe in a line which people paste into a shell. A producer chooses a job's uuid, and
+// could choose "all".
+var failedID = regexp.MustCompile(`^[0-9a-fA-F][0-9a-fA-F-]{0,63}$`)
 
 // payload is what beanrow reads of a Laravel job. An app may have put any type in any field.
 type payload struct {
@@ -143,8 +148,8 @@ func (l *laravelRun) hear(line []byte) (idle bool) {
 	case "failed":
 		id, reason := policy.CutWord(rest)
 		verdict = policy.Verdict{Action: queue.Bury, Reason: string(reason), Filed: "php artisan queue:failed"}
-		if string(id) != "-" {
-			verdict.Filed = "php artisan queue:retry " + policy.OneLine(string(id))
+		if failedID.Match(id) {
+			verdict.Filed = "php artisan queue:retry " + string(id)
 		}
 	default:
 		verdict, err = policy.ParseVerdict(line)

@@ -7,7 +7,7 @@ return [
     'migrations' => 'migrations',
     'connections' => ['sqlite' => ['driver' => 'sqlite', 'database' => storage_path('database.sqlite')]],
     'redis' => [
-        'client' => 'phpredis',
+        'client' => env('REDIS_CLIENT', 'phpredis'),
         'options' => ['prefix' => 'invoices_'],
         'default' => [
             'host' => env('REDIS_HOST', '127.0.0.1'),

@@ -20,6 +20,10 @@ return [
         ],
         'database' => ['driver' => 'database', 'table' => 'jobs', 'queue' => 'default'],
     ],
-    'failed' => ['driver' => 'database-uuids', 'database' => 'sqlite', 'table' => 'failed_jobs'],
+    'failed' => [
+        'driver' => env('QUEUE_FAILED_DRIVER', 'database-uuids'),
+        'database' => 'sqlite',
+        'table' => 'failed_jobs',
+    ],
     'batching' => ['database' => 'sqlite', 'table' => 'job_batches'],
 ];

@@ -17,7 +17,7 @@ Artisan::command('setup', function (): void {
     file_put_contents(config('database.connections.sqlite.database'), '');
     Schema::create('failed_jobs', function (Blueprint $table): void {
         $table->id();
-        $table->string('uuid')->unique();
+        $table->string('uuid')->nullable()->unique();
         foreach (['connection', 'queue', 'payload', 'exception'] as $column) {
             $table->longText($column);
         }

@@ -87,7 +87,7 @@ trait Held
             $this->fail($cause);
         }
         if ($this->frame->death['timedOut'] && class_exists(JobTimedOut::class)) {
-            $this->container['events']->dispatch(new JobTimedOut($this->connectionName, $this));
+            $this->container['events']->dispatch(new JobTimedOut($this->connectionName, $this, $this->timeout()));
         }
         throw $cause;
     }
@@ -157,8 +157,17 @@ trait Held
     /** What queue:retry calls the job. The plain database driver numbers its rows. */
     private function retryId(): string
     {
-        $driver = $this->container['config']->get('queue.failed.driver', 'database');
-        return in_array($driver, ['database-uuids', 'dynamodb', 'file'], true) ? $this->uuid() ?? '-' : '-';
+        $failed = (array) $this->container['config']->get('queue.failed') + ['driver' => 'database'];
+        if ($failed['driver'] !== 'database') {
+            $byUuid = in_array($failed['driver'], ['database-uuids', 'dynamodb', 'file'], true);
+            return $byUuid ? (string) ($this->uuid() ?? '-') : '-';
+        }
+        try {
+            $rows = $this->container['db']->connection($failed['database'])->table($failed['table'])->useWritePdo();
+            return (string) ($rows->where('payload', $this->frame->body)->orderByDesc('id')->value('id') ?? '-');
+        } catch (Throwable $e) {
+            return '-'; // the verdict must not wait on a hint
+        }
     }
 
     private static function explain(Throwable $e): string
