@@ -19,6 +19,7 @@ import (
 func allRows() []row {
 	return slices.Concat(
 		streamRows(),
+		laravelRows(),
 		execRows(),
 		pickupRows(),
 		supervisorRows(),

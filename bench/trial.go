@@ -50,6 +50,7 @@ func try(ctx context.Context, s settings, side func(*trial) float64) (value floa
 }
 
 func (t *trial) Helper()                           {}
+func (t *trial) TempDir() string                   { return t.dir }
 func (t *trial) Cleanup(f func())                  { t.cleanups = append(t.cleanups, f) }
 func (t *trial) Fatal(args ...any)                 { t.check(errors.New(fmt.Sprint(args...))) }
 func (t *trial) Fatalf(format string, args ...any) { t.check(fmt.Errorf(format, args...)) }
