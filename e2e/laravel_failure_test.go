@@ -121,13 +121,12 @@ func TestLaravelPoolSaysWhatItCannotRun(t *testing.T) {
 		"php app/artisan queue:work":       {"cannot find artisan", `"directory"`},
 		"php artisan queue:work --nothing": {`"--nothing" option does not exist`},
 	}
-	var commands []string
-	pools := "defaults: {mode: laravel}\npools:\n"
+	var commands, pools []string
 	for command := range want {
-		pools += "  p" + strconv.Itoa(len(commands)) + ": {command: " + command + "}\n"
+		pools = append(pools, "p"+strconv.Itoa(len(commands))+": {mode: laravel, command: "+command+"}")
 		commands = append(commands, command)
 	}
-	l.configure(pools)
+	l.configure("pools: {" + strings.Join(pools, ", ") + "}")
 	i := l.run()
 	for n, command := range commands {
 		pool := i.awaitState("p"+strconv.Itoa(n), supervisor.Degraded)
