@@ -19,6 +19,7 @@ type Config struct {
 	MaxWorkers int    // cap on the workers of all pools; 0 is none
 	Pools      []Pool // in file order
 	Schedules  []Schedule
+	Alerts     Alerts
 	Warnings   []Problem
 }
 

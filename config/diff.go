@@ -37,7 +37,7 @@ func differences(prefix string, before, after reflect.Value) (keys []string) {
 			keys = append(keys, differences(prefix, was, is)...)
 		case Source:
 			keys = append(keys, "queue")
-		case Retry, Breaker, Queue, HTTP, Log:
+		case Alerts, Retry, Breaker, Queue, HTTP, Log:
 			keys = append(keys, differences(prefix+key+".", was, is)...)
 		case int64:
 			keys = append(keys, fmt.Sprintf("%s%s %s -> %s", prefix, key, FormatSize(was.Int()), FormatSize(is.Int())))

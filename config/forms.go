@@ -34,6 +34,7 @@ var (
 	autorestartForm = wordForm("always", "unexpected", "never").also(booleanForm.shapes[0])
 
 	poolForm     = form{"map", []schema{{"$ref": "#/definitions/pool"}}}
+	alertsForm   = form{"map", []schema{{"$ref": "#/definitions/alerts"}}}
 	scheduleForm = form{"map", []schema{{"$ref": "#/definitions/schedule"}}}
 )
 

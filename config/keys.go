@@ -61,6 +61,8 @@ func topKeys(c *Config, parts *parts) []key {
 			about: "The control socket."},
 		{name: "max_workers", kind: countLimit(&c.MaxWorkers), preset: "off",
 			about: "Autoscaling adds no worker beyond this total of all pools."},
+		{name: "alerts", kind: collect(alertsForm, &parts.alerts),
+			about: "Whom to tell of buried jobs, long waits, crash loops and outages."},
 		{name: "defaults", kind: collect(poolForm, &parts.defaults),
 			about: "Any key of a pool, for each pool that does not set it."},
 	}, includedKeys(parts)...)

@@ -126,6 +126,9 @@ func decode(path string, root *yaml.Node, flags *pflag.FlagSet) (*Config, *loade
 	for _, entry := range schedules {
 		config.Schedules = append(config.Schedules, decodeSchedule(entry, defaults))
 	}
+	for _, section := range parts.alerts {
+		config.Alerts = decodeAlerts(section, defaults)
+	}
 	config.checkWhole(top, pools)
 	return config, l
 }

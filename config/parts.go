@@ -14,7 +14,7 @@ import (
 
 // parts holds the sections that are decoded last, once every included file has been read.
 type parts struct {
-	defaults, pools, schedules []value
+	defaults, pools, schedules, alerts []value
 
 	includes text.Includes
 	read     []os.FileInfo // the included files so far

@@ -50,6 +50,7 @@ func referenceRows(t *testing.T) map[string][]string {
 		"Top-level keys":      rows(t, "", top),
 		"Pool keys":           rows(t, "", poolKeys(newPoolDraft())),
 		"Schedule keys":       rows(t, "", scheduleKeys(new(scheduleDraft))),
+		"Alert keys":          rows(t, "", alertKeys(new(Alerts))),
 		"Flags and variables": flags,
 	}
 }

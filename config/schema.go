@@ -15,6 +15,7 @@ func Schema() ([]byte, error) {
 	root["definitions"] = schema{
 		"pool":     tableSchema(poolKeys(newPoolDraft())),
 		"schedule": tableSchema(scheduleKeys(new(scheduleDraft))),
+		"alerts":   tableSchema(alertKeys(new(Alerts))),
 		"variable": matching(`\$\{`),
 	}
 	document, err := json.MarshalIndent(root, "", "  ")

@@ -75,6 +75,9 @@ type NewJob struct {
 type Job struct {
 	ID   string // one opaque word of printable ASCII
 	Body []byte // read-only, and valid until the Consumer's next Reserve, Advance or Close
+
+	// Waited is how long it had been ready. It is 0 where the queue cannot tell, or only through Info.
+	Waited time.Duration
 }
 
 // Info is what a queue knows about a held job.
@@ -83,6 +86,7 @@ type Info struct {
 	Attempt  int // counts this run, so the first is 1
 	Priority uint32
 	Age      time.Duration
+	Waited   time.Duration // in place of Job.Waited, where that takes a round trip
 }
 
 // Action is what becomes of a held job. Each one that keeps the job also keeps its priority.

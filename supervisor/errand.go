@@ -10,7 +10,7 @@ import (
 	"github.com/beanrow/beanrow/runner"
 )
 
-// errand is a command that runs once and holds no job: a check, an on_failure command or a schedule's.
+// errand is a command that runs once and holds no job: a check, an on_failure command or a Command.
 type errand struct {
 	spec    runner.Spec
 	timeout time.Duration // 0 for none
@@ -19,6 +19,28 @@ type errand struct {
 	pool *config.Pool
 	slot int
 	job  string
+}
+
+// Command is a program that belongs to no pool, such as a schedule's or an alert's.
+type Command struct {
+	Name      string // stands for the pool in the log
+	Process   config.Process
+	Timeout   time.Duration
+	Variables map[string]string
+	Input     []byte
+}
+
+// RunCommand returns an error unless the command exits with code 0 in time.
+func (s *Supervisor) RunCommand(ctx context.Context, c Command) error {
+	program, err := resolve(c.Process, s.Env)
+	if err != nil {
+		return err
+	}
+	spec := program.spec(c.Process.Command, 0, c.Variables)
+	if c.Input != nil {
+		spec.Talk, spec.Input = runner.Feed, c.Input
+	}
+	return s.runErrand(ctx, errand{spec: spec, timeout: c.Timeout, pool: &config.Pool{Name: c.Name}})
 }
 
 // runErrand returns an error, with the command's last output, unless it exits with code 0 in time.

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"syscall"
@@ -151,6 +152,9 @@ func (r *run) describe() (queue.Info, bool) {
 			}
 			return err
 		})
+		if r.info != nil && !r.decided { // a question that only failures ask would skew the waits
+			r.job.Waited = cmp.Or(r.job.Waited, r.info.Waited)
+		}
 	}
 	if r.info == nil {
 		return queue.Info{Tube: r.slot.source.tubes[0], Attempt: 1, Priority: queue.DefaultPriority}, false

@@ -175,7 +175,10 @@ func (c *scheduler) fire(ctx context.Context, t *timer, at time.Time) {
 	case overlaps:
 		err = errOverlap
 	case len(cfg.Process.Command) > 0:
-		err = c.runCommand(cfg)
+		err = c.supervisor.RunCommand(c.supervisor.forced, Command{
+			Name: cfg.Name, Process: cfg.Process, Timeout: cfg.Timeout,
+			Variables: map[string]string{"BEANROW_SCHEDULE": cfg.Name},
+		})
 	default:
 		job, err = c.put(ctx, cfg, source, job)
 	}
@@ -197,16 +200,6 @@ func (c *scheduler) fire(ctx context.Context, t *timer, at time.Time) {
 	}
 	c.mu.Unlock()
 	c.supervisor.Logs.Logger().Log(ctx, level, message, "pool", cfg.Name)
-}
-
-func (c *scheduler) runCommand(cfg config.Schedule) error {
-	program, err := resolve(cfg.Process, c.supervisor.Env)
-	if err != nil {
-		return err
-	}
-	spec := program.spec(cfg.Process.Command, 0, map[string]string{"BEANROW_SCHEDULE": cfg.Name})
-	return c.supervisor.runErrand(c.supervisor.forced,
-		errand{spec: spec, timeout: cfg.Timeout, pool: &config.Pool{Name: cfg.Name}})
 }
 
 // put returns the id of the schedule's newest job. While the last one waits or runs, it puts no other. An outage

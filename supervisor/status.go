@@ -37,9 +37,10 @@ type PoolStatus struct {
 	Group      string          `json:"group,omitempty"`
 	Mode       config.Mode     `json:"mode"`
 	State      State           `json:"state"`
-	Reason     string          `json:"reason,omitempty"` // for the state
-	Output     string          `json:"output,omitempty"` // what the worker to blame printed last
-	Paused     bool            `json:"paused,omitempty"` // by an operator; a degraded state would hide it
+	Reason     string          `json:"reason,omitempty"`  // for the state
+	Output     string          `json:"output,omitempty"`  // what the worker to blame printed last
+	Paused     bool            `json:"paused,omitempty"`  // by an operator; a degraded state would hide it
+	Failing    bool            `json:"failing,omitempty"` // it is degraded by its workers, and not only by its queue
 	Numprocs   config.Numprocs `json:"numprocs"`
 	Autostart  bool            `json:"autostart"`
 	StartOrder int             `json:"start_order"`
@@ -103,6 +104,9 @@ type Counts struct {
 	LostLeases int64            `json:"lost_leases"`
 	Restarts   map[string]int64 `json:"restarts"` // workers replaced, by reason
 
+	RunTime Histogram `json:"-"`
+	Wait    Histogram `json:"-"` // of the jobs whose queue could tell
+
 	started int64
 }
 
@@ -139,7 +143,7 @@ func (s *Supervisor) Status(ctx context.Context, names []string) ([]PoolStatus, 
 		p.mu.Unlock()
 	}
 	for i := range statuses {
-		statuses[i].weigh()
+		statuses[i].Weigh()
 		if fresh[i] != nil {
 			select {
 			case backlog := <-fresh[i]:
@@ -161,7 +165,8 @@ func (s *Supervisor) Glance() (statuses []PoolStatus) {
 	return statuses
 }
 
-func (s *PoolStatus) weigh() {
+// Weigh fills in the RSS of the workers, which Glance leaves out.
+func (s *PoolStatus) Weigh() {
 	for i, w := range s.Workers {
 		if w.process != nil {
 			s.Workers[i].RSS = w.process.RSS()
@@ -178,7 +183,7 @@ func (p *pool) status(now time.Time) PoolStatus {
 	status.Counts.Restarts = maps.Clone(p.counts.Restarts)
 	var cause error
 	if status.State, status.Reason, cause = p.state(now); cause != nil {
-		status.Output = cause.Error()[len(headline(cause)):]
+		status.Failing, status.Output = true, cause.Error()[len(headline(cause)):]
 	}
 	if p.gen != nil {
 		status.Generation, status.Directory = p.gen.number, p.gen.dir

@@ -139,6 +139,10 @@ func (p *pool) record(r *run, now time.Time) {
 	if r.fatal == "timeout" || r.death != nil && r.death.TimedOut {
 		p.counts.Timeouts++
 	}
+	p.counts.RunTime.add(now.Sub(r.began))
+	if r.job.Waited > 0 {
+		p.counts.Wait.add(r.job.Waited)
+	}
 	p.load.Finished++
 	p.load.Worked += now.Sub(r.began)
 	if p.cfg.Breaker.Failures == 0 || action == queue.Defer || action == queue.Return || r.lost {

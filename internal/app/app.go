@@ -119,8 +119,9 @@ func (a *app) serve(socket net.Listener, previous state.Holder) error {
 	})
 	go a.desk.Run(a.ctx)
 	api := &http.Server{
-		Handler: (&control.Server{App: a, Web: a.web, Supervisor: a.supervisor, Logs: a.logs, Jobs: a.desk}).Handler(),
-
+		Handler: (&control.Server{
+			App: a, Web: a.web, Supervisor: a.supervisor, Logs: a.logs, Jobs: a.desk, Metrics: a.metrics(),
+		}).Handler(),
 		ReadHeaderTimeout: time.Minute, ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelDebug),
 	}
 	go a.obey() // first, because the queue is serving already and announce may read large logs
@@ -136,9 +137,11 @@ func (a *app) serve(socket net.Listener, previous state.Holder) error {
 		}()
 	}
 
-	// The order of the shutdown: schedules, jobs and workers; what they left running; the queue, which all of those may
-	// put jobs into; the log; and last the control socket, through which an operator watches all this.
+	// The order of the shutdown: schedules, jobs and workers; alerts; what they left running; the queue, which all of
+	// those may put jobs into; the log; and last the control socket, through which an operator watches all this.
+	stopAlerts := a.startAlerts()
 	a.supervisor.Run(a.ctx)
+	stopAlerts()
 	if a.Load != nil {
 		runner.StopDescendants(orphanGrace)
 	}

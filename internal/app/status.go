@@ -40,11 +40,9 @@ func (a *app) Status(ctx context.Context, names []string) (control.Status, error
 // judge sums up the state of the instance, and lists what keeps it from being healthy.
 func (a *app) judge(status *control.Status) {
 	status.State = supervisor.Running
-	if h := a.bundled(); h != nil {
-		if err := h.queue.Err(); err != nil {
-			status.State, status.QueueError = supervisor.Degraded, err.Error()
-			status.Problems = []string{"the bundled queue: " + err.Error()}
-		}
+	if err := a.bundledError(); err != nil {
+		status.State, status.QueueError = supervisor.Degraded, err.Error()
+		status.Problems = []string{"the bundled queue: " + err.Error()}
 	}
 	for _, pool := range status.Pools {
 		switch pool.State {

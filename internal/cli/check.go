@@ -40,6 +40,11 @@ func checkCommand() *cobra.Command {
 					warn(cmd, fmt.Sprintf("schedule %q: %s", schedule.Name, err))
 				}
 			}
+			if process := cfg.Alerts.Process; len(process.Command) > 0 {
+				if err := supervisor.Preflight(process, os.Environ()); err != nil {
+					warn(cmd, fmt.Sprintf("alerts: %s", err))
+				}
+			}
 			for _, warning := range app.QueueWarnings(cmd.Context(), cfg) {
 				warn(cmd, warning)
 			}

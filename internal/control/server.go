@@ -29,6 +29,7 @@ type Server struct {
 	Supervisor *supervisor.Supervisor
 	Logs       *logs.Hub
 	Jobs       *jobs.Desk
+	Metrics    http.Handler
 }
 
 // Limits on the body of a request.
@@ -49,6 +50,7 @@ func (s *Server) Handler() http.Handler {
 		reply(w, status, err)
 	})
 	mux.HandleFunc("POST /api/commands/{name}", s.command)
+	mux.Handle("GET /metrics", s.Metrics)
 	s.routeJobs(mux)
 	mux.HandleFunc("POST /api/logs", s.logs)
 	s.addWebRoutes(mux)

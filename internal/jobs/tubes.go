@@ -46,15 +46,17 @@ func (d *Desk) Tubes(ctx context.Context, place Place) (Census, error) {
 	if err != nil && place != (Place{}) {
 		return Census{}, err
 	}
-	return d.census(ctx, sites, "*"), nil
+	return d.census(ctx, sites, func(*site) bool { return true }), nil
 }
 
-// WorkedTubes counts only the tubes that a pool works on, which spares Redis a search through all its keys.
-func (d *Desk) WorkedTubes(ctx context.Context) Census {
-	return d.census(ctx, filter(d.allSites(), func(s *site) bool { return len(s.feeds) > 0 }))
+// WorkedTubes counts only the tubes that a pool works on, which spares Redis a search through all its keys. Of the
+// queues that are named, it counts all tubes.
+func (d *Desk) WorkedTubes(ctx context.Context, queues ...string) Census {
+	whole := func(s *site) bool { return slices.Contains(queues, s.name) }
+	return d.census(ctx, filter(d.allSites(), func(s *site) bool { return len(s.feeds) > 0 || whole(s) }), whole)
 }
 
-func (d *Desk) census(ctx context.Context, sites []*site, further ...string) Census {
+func (d *Desk) census(ctx context.Context, sites []*site, whole func(*site) bool) Census {
 	ctx, cancel := context.WithTimeout(ctx, censusPatience)
 	defer cancel()
 	census := Census{Tubes: []Tube{}, Queues: make([]Health, len(sites))}
@@ -64,7 +66,11 @@ func (d *Desk) census(ctx context.Context, sites []*site, further ...string) Cen
 		asking.Go(func() {
 			var err error
 			census.Queues[i].Queue = s.name
-			if found[i], err = s.Stats(ctx, append(s.entries(), further...)); err != nil {
+			entries := s.entries()
+			if whole(s) {
+				entries = append(entries, "*")
+			}
+			if found[i], err = s.Stats(ctx, entries); err != nil {
 				census.Queues[i].Error = err.Error()
 			}
 		})

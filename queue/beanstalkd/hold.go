@@ -113,7 +113,11 @@ func (h *hold) info() (queue.Info, error) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return queue.Info{Tube: h.stats.tube, Attempt: h.attempt, Priority: h.stats.priority, Age: h.sighting().age}, nil
+	info := queue.Info{Tube: h.stats.tube, Attempt: h.attempt, Priority: h.stats.priority, Age: h.sighting().age}
+	if h.stats.reserves == 1 { // the server does not say when a job that has run before became ready
+		info.Waited = max(info.Age-h.stats.delay-time.Since(h.since), 1)
+	}
+	return info, nil
 }
 
 func (h *hold) touch() (again time.Duration, err error) {

@@ -86,7 +86,7 @@ func (c *consumer) wait(ctx context.Context, now core.Time) core.Time {
 }
 
 func (c *consumer) job() queue.Job {
-	return queue.Job{ID: strconv.FormatUint(c.held.ID, 10), Body: c.held.Body}
+	return queue.Job{ID: strconv.FormatUint(c.held.ID, 10), Body: c.held.Body, Waited: max(c.client.Waited(), 1)}
 }
 
 // Info needs no lock, because only its holder changes a held job.

@@ -33,7 +33,11 @@ type Client struct {
 	waiters []waiter // one for each list that it waits in
 	since   uint64   // the serial of its wait, or 0
 	granted *Job
+	waited  time.Duration
 }
+
+// Waited returns how long the job that the client reserved last had been ready.
+func (c *Client) Waited() time.Duration { return c.waited }
 
 // waiter is a client's place among those that wait for a tube or a lineup.
 type waiter struct {
@@ -177,6 +181,7 @@ func (q *Queue) ReserveJob(c *Client, j *Job, now Time) {
 	q.enlist(c)
 	j.Reserves++
 	j.Attempts++
+	c.waited = j.At.Until(now)
 	q.lift(j)
 	j.State, j.holder, j.At = Reserved, c, c.expiry(j, now)
 	q.place(j)

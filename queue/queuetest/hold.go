@@ -15,6 +15,7 @@ var holdPromises = map[string]promise{
 	"EqualBodiesStaySeparateJobs":   equalBodiesStaySeparateJobs,
 	"KickedJobHasAFreshBudget":      kickedJobHasAFreshBudget,
 	"TouchKeepsAJobBeyondItsTTR":    touchKeepsAJobBeyondItsTTR,
+	"WaitLeavesTheDelayOut":         waitLeavesTheDelayOut,
 	"ClosedConsumerGivesItsJobBack": closedConsumerGivesItsJobBack,
 }
 
@@ -32,6 +33,21 @@ func retrySpendsAnAttempt(t *testing.T, q Queue) {
 	Expect(t, c, "x", 3)
 	Must(t, c.Settle(queue.Outcome{Action: queue.Retry, Delay: time.Hour}))
 	ExpectStats(t, q, queue.Stats{Tube: "a", Delayed: 1})
+}
+
+func waitLeavesTheDelayOut(t *testing.T, q Queue) {
+	job := Job("a", "x")
+	job.Delay = 2 * time.Second
+	start := time.Now()
+	put(t, q, job)
+	c := Consume(t, q, "a")
+	waited := Reserve(t, c).Waited
+	info, err := c.Info()
+	Must(t, err)
+	waited = max(waited, info.Waited)
+	if waited == 0 && !q.NoAges || waited > time.Since(start)-time.Second { // a queue may count in whole seconds
+		t.Errorf("it waited %s, of %s since its put", waited, time.Since(start))
+	}
 }
 
 func deferGivesTheAttemptBack(t *testing.T, q Queue) {

@@ -299,8 +299,8 @@ func (c *consumer) receive(r *request, result reply) {
 	}
 	if len(result) > 3 {
 		c.hold(&hold{
-			job: queue.Job{ID: r.tube.idPrefix + result.text(4), Body: []byte(result.text(5))}, tube: r.tube,
-			lease: result.text(3), since: time.Now(),
+			job:  queue.Job{ID: r.tube.idPrefix + result.text(4), Body: []byte(result.text(5)), Waited: result.duration(8)},
+			tube: r.tube, lease: result.text(3), since: time.Now(),
 			info: queue.Info{
 				Tube: r.tube.name, Attempt: result.number(6), Priority: queue.DefaultPriority, Age: max(result.duration(7), 0),
 			},

@@ -101,7 +101,11 @@ local function take(t, mark, expiry)
     end
     call('LPOP', t.ready)
     call('LPOP', t.index)
-    if job then return lease, id_of(job, body, from, to), body, job.attempts + 1, tonumber(job.createdAt) or now end
+    if job then
+      local birth = tonumber(job.createdAt)
+      local ready_at = birth and job.attempts == 0 and birth + (tonumber(job.delay) or 0)
+      return lease, id_of(job, body, from, to), body, job.attempts + 1, birth or now, ready_at
+    end
   end
 end
 

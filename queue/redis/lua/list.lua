@@ -51,23 +51,25 @@ end
 
 local function take(t, mark, expiry)
   -- A job that has run before is older than any in the list.
-  local id = due_members(t.waiting, '1')[1]
+  local id, due = unpack(call('ZRANGEBYSCORE', t.waiting, '-inf', score(now), 'WITHSCORES', 'LIMIT', '0', '1'))
   if id then
     call('HINCRBY', t.jobs, id, 1)
     call('ZADD', t.leases, expiry, id .. mark)
     call('ZREM', t.waiting, id)
-    return id .. mark, held(t, id .. mark)
+    local _, body, attempt, birth = held(t, id .. mark)
+    return id .. mark, id, body, attempt, birth, tonumber(due)
   end
   -- A script that fails is not undone, so the body leaves the list last.
   local body = call('LINDEX', t.ready, HEAD)
   if not body then return end
   local sum = digest(body)
   id = indexed(t, sum)[1]
+  local put_at = id and born(id)
   if id then call('ZREM', t.index, id) else id = new_id(sum) end
   store(t, id, body, '1')
   call('ZADD', t.leases, expiry, id .. mark)
   call('RPOP', t.ready)
-  return id .. mark, id, body, 1, born(id)
+  return id .. mark, id, body, 1, put_at or born(id), put_at
 end
 
 local function stocked(t)

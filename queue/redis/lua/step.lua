@@ -2,23 +2,26 @@
 --
 -- KEYS: the consumer's receipt; the tube to settle in; the tube to take from, if it is another; the lists of tubes that
 -- go before that one.
--- Reply: whether the lease was ours; what the take found; a detail of that; then lease, id, body, attempt and age in
--- milliseconds, if it found a job.
+-- Reply: whether the lease was ours; what the take found; a detail of that; then lease, id, body, attempt, age and
+-- wait in milliseconds, if it found a job. The wait is 0 where it is not known.
 local receipt, serial, action, mark = KEYS[1], tonumber(ARGV[1]), ARGV[2], ARGV[3]
 local expiry, source_at = score(now + ARGV[4]), tonumber(ARGV[5])
 local EMPTY, STOCKED, OVERTAKEN, FAILED = 0, 1, 2, 3
 
-local function reply(ours, t, lease, id, body, attempt, birth)
-  return {ours, stocked(t) and STOCKED or EMPTY, '', lease, id, body, attempt, lease and (now - birth) * 1000}
+local function reply(ours, t, lease, id, body, attempt, birth, ready_at)
+  return {
+    ours, stocked(t) and STOCKED or EMPTY, '', lease, id, body, attempt, lease and (now - birth) * 1000,
+    ready_at and math.max((now - ready_at) * 1000, 1) or 0,
+  }
 end
 
 local function take_next(ours, t)
   for at = source_at + 8, #KEYS do
     if call('EXISTS', KEYS[at]) == 1 then return {ours, OVERTAKEN, tostring(at - source_at - 8)} end
   end
-  local lease, id, body, attempt, birth = take(t, mark, expiry)
-  if not lease and promote(t) then lease, id, body, attempt, birth = take(t, mark, expiry) end
-  return reply(ours, t, lease, id, body, attempt, birth)
+  local lease, id, body, attempt, birth, ready_at = take(t, mark, expiry)
+  if not lease and promote(t) then lease, id, body, attempt, birth, ready_at = take(t, mark, expiry) end
+  return reply(ours, t, lease, id, body, attempt, birth, ready_at)
 end
 
 -- The receipt holds the serial number of the last request, negated if its lease was lost.
