@@ -109,7 +109,8 @@ func TestMetricsShowRestartsMemoryAndAnOutage(t *testing.T) {
 	got := m.awaitSeries(map[string]float64{
 		`worker_restarts_total{pool="q",reason="max_jobs"}`: 1, `jobs_total{pool="q",verdict="done"}`: 3,
 	})
-	if rss := got[`beanrow_pool_rss_bytes{pool="q"}`]; rss < 1<<16 || rss != got[`beanrow_worker_max_rss_bytes{pool="q"}`] {
+	rss := got[`beanrow_pool_rss_bytes{pool="q"}`]
+	if rss < 1<<16 || rss != got[`beanrow_worker_max_rss_bytes{pool="q"}`] {
 		t.Errorf("one shell has an RSS of %g", rss)
 	}
 	s.server.Kill()
