@@ -2,15 +2,11 @@ package app
 
 import (
 	"cmp"
-	"context"
 	"net"
 	"net/http"
-	"slices"
 
-	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/internal/control"
 	"github.com/beanrow/beanrow/internal/dashboard"
-	"github.com/beanrow/beanrow/internal/jobs"
 	"github.com/beanrow/beanrow/supervisor"
 )
 
@@ -19,12 +15,13 @@ type web struct {
 	app      *app
 	listener net.Listener // nil where http.listen is off
 	token    dashboard.TokenFile
-	history  dashboard.History
+	history  *dashboard.History
 }
 
 // listen takes the port, so that one in use refuses the start before any worker has begun.
 func (a *app) listen() (err error) {
 	a.web = &web{app: a, token: dashboard.TokenFile{Path: a.dir.File("dashboard.token")}}
+	a.web.history = dashboard.NewHistory(a.ctx, (&sampler{app: a}).take)
 	if address := a.Config.HTTP.Listen; address != "" {
 		a.web.listener, err = dashboard.Listen(address, "http.listen")
 	}
@@ -34,10 +31,10 @@ func (a *app) listen() (err error) {
 // serve returns at once, with the function that ends all connections.
 func (w *web) serve(api http.Handler) (stop func()) {
 	a := w.app
-	go w.history.Run(a.ctx, w.sample)
 	if w.listener == nil {
 		return func() {}
 	}
+	w.history.Keep()
 	host, _, _ := net.SplitHostPort(a.Config.HTTP.Listen)
 	server := dashboard.NewServer(dashboard.Options{
 		API: api, Token: w.token.Current, Host: host, URL: a.Config.HTTP.URL, Log: a.log,
@@ -61,26 +58,4 @@ func (w *web) State() supervisor.State {
 	status := control.Status{Pools: w.app.supervisor.Glance()}
 	w.app.judge(&status)
 	return status.State
-}
-
-func (w *web) sample(ctx context.Context) (sample control.Sample) {
-	a := w.app
-	for _, pool := range a.supervisor.Glance() {
-		sample.Done, sample.Failed = sample.Done+pool.Counts.Done, sample.Failed+pool.Counts.Failed()
-	}
-	// By tube, because pools may share one.
-	census := a.desk.WorkedTubes(ctx)
-	if len(census.Queues) == 0 && a.bundled() != nil { // no pool has tubes, as under "beanrow serve"
-		census, _ = a.desk.Tubes(ctx, jobs.Place{Queue: config.Bundled})
-	}
-	if len(census.Queues) == 0 || slices.ContainsFunc(census.Queues, func(h jobs.Health) bool { return h.Error != "" }) {
-		return sample // a gap in the chart, where part of the sum would look like a drop
-	}
-	b := &supervisor.Backlog{}
-	for _, t := range census.Tubes {
-		b.Ready, b.Delayed, b.Reserved = b.Ready+t.Ready, b.Delayed+t.Delayed, b.Reserved+t.Reserved
-		b.Buried, b.Oldest = b.Buried+t.Buried, max(b.Oldest, t.Oldest)
-	}
-	sample.Backlog = b
-	return sample
 }
