@@ -3,6 +3,7 @@ import { useEffect } from "preact/hooks";
 import { ask, rememberToken } from "./lib/api.js";
 import { plain, sum } from "./lib/format.js";
 import { html } from "./lib/html.js";
+import { obeyKeys } from "./lib/keys.js";
 import { usePoll } from "./lib/poll.js";
 import { route } from "./lib/route.js";
 import { Buried } from "./pages/buried.js";
@@ -32,6 +33,7 @@ const pages = [
   { page: "failures", title: "Failures", View: Failures },
   { page: "log", title: "Log", View: Log },
 ];
+const topPages = pages.filter(({ under }) => !under);
 
 /** @param {{status: Status, error?: Error}} props */
 function Dashboard({ status, error }) {
@@ -43,7 +45,7 @@ function Dashboard({ status, error }) {
     document.title = `${shown.title} · ${status.name} · beanrow`;
   }, [shown, status.name]);
 
-  const menu = pages.filter(({ under }) => !under).map((entry) => ({
+  const menu = topPages.map((entry) => ({
     ...entry,
     current: entry.page === (shown.under ?? shown.page),
     alarm: {
@@ -76,4 +78,5 @@ function App() {
   return html`<${Dashboard} status=${data} error=${error} />`;
 }
 
+obeyKeys(topPages.map(({ page }) => page));
 render(html`<${App} />`, document.body);

@@ -40,7 +40,7 @@
  * @property {number} rss
  * @property {number} jobs
  * @property {number} uptime_seconds
- * @property {{id: string, running_seconds: number}} [job]
+ * @property {{id: string, running_seconds: number, class?: string}} [job]
  * @property {{at: string, exit: string, output?: string}} [last_exit]
  */
 

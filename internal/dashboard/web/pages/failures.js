@@ -12,7 +12,7 @@ const limit = 200;
 
 /** @param {{failure: Failure}} props */
 function Run({ failure }) {
-  const { at, pool, queue, tube, id, attempt, reason, fate, stderr, retry_command: retry } = failure;
+  const { at, pool, tube, id, attempt, reason, fate, stderr, retry_command: retry } = failure;
   const facts = [
     `attempt ${attempt}`,
     failure.exit_code !== undefined && `exit code ${failure.exit_code}`,
@@ -32,7 +32,7 @@ function Run({ failure }) {
           ${retry && html`<div class="command"><h3>To run it again</h3><${Output} text=${retry} /></div>`}
         </div>
         <p class="actions"><span class="muted">
-          ${retry ? `Job ${id}` : html`<a href=${link("job", { queue, tube, id })}>Job ${id}</a>`}
+          ${retry ? `Job ${id}` : html`<a href=${link("job", { pool, tube, id })}>Job ${id}</a>`}
           ${` in pool ${pool} · ${facts.filter(Boolean).join(" · ")} · `}
           <a href=${link("log", { pool, job: id })}>its log</a>
         </span></p>

@@ -28,15 +28,17 @@ const details = (job) => html`
 
 /** @param {PageProps} props */
 export function JobPage({ query }) {
-  const [queue, tube, id] = ["queue", "tube", "id"].map((name) => query.get(name) ?? "");
+  const [queue, pool, named, id] = ["queue", "pool", "tube", "id"].map((name) => query.get(name) ?? undefined);
   /** @type {import("../lib/poll.js").Polled<Job>} */
-  const polled = usePoll(withQuery("job", { queue, tube, id, max_body: maxBody }), 5);
+  const polled = usePoll(withQuery("job", { queue, pool, tube: named, id, max_body: maxBody }), 5);
   const gone = polled.error?.status === 404;
   const job = gone ? undefined : polled.data;
-  const back = link("tube", { queue, tube, state: job?.state });
+  const tube = polled.data?.tube ?? named;
+  const back = link("tube", { queue: polled.data?.queue ?? queue, tube, state: job?.state });
   return html`
-    <${Heading} title=${html`<a href=${link("tubes")}>Tubes</a> / <a href=${back}>${tube}</a> / job ${id}`}>
-      <a class="button" href=${link("log", { job: id })}>Its log</a>
+    <${Heading} title=${html`
+      <a href=${link("tubes")}>Tubes</a> / ${tube && html`<a href=${back}>${tube}</a> / `}job ${id}`}>
+      <a class="button" href=${link("log", { pool, job: id })}>Its log</a>
       ${job && html`<${MendJob} job=${job} after=${() => location.replace(back)} />`}
     <//>
     ${gone

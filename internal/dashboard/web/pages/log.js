@@ -19,7 +19,7 @@ let serial = 0;
  */
 function toLine({ time, level, stream: output, pool, slot, job, msg, attrs = [] }) {
   const kind = (level ?? output ?? "").toLowerCase();
-  const source = pool && (slot === undefined ? pool : `${pool}:${slot}`);
+  const source = pool && (slot === undefined ? pool : `${pool}/${slot}`);
   const details = plain(attrs.map(({ key, value }) => ` ${key}=${value}`).join(""));
   return {
     text: `${kind} ${source ?? ""} ${job ?? ""} ${msg}${details}`.toLowerCase(),

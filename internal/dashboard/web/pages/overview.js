@@ -8,7 +8,7 @@ import { Badge, Card, Count, Heading, Notice, Tabs, Wait } from "../parts/basics
 import { Chart } from "../parts/chart.js";
 import { theme } from "../parts/shell.js";
 import { table } from "../parts/table.js";
-import { busy, failed, NoPools, Trouble } from "./pools.js";
+import { busy, Failed, failed, NoPools, Trouble } from "./pools.js";
 
 /** @import { Backlog, PageProps, Pool, Sample, Schedule, Status, Tube } from "../lib/types.js" */
 
@@ -26,7 +26,10 @@ let samples = [];
 async function loadSamples(path, signal) {
   /** @type {Sample[]} */
   const fresh = await ask(withQuery(path, { since: samples.at(-1)?.at }), signal);
-  if (fresh.length > 0) samples = [...samples.filter(({ at }) => at < fresh[0].at), ...fresh].slice(-721);
+  if (fresh.length === 0) return samples;
+  // A line across a time in which beanrow took no samples would be made up.
+  const joined = samples.some(({ at }) => at > fresh[0].at - 60_000);
+  samples = [...samples.filter(({ at }) => joined && at < fresh[0].at), ...fresh].slice(-721);
   return samples;
 }
 
@@ -106,10 +109,7 @@ const poolTable = (pools) => table(pools, (pool) => pool.name, [
   { title: "Ready", kind: "number", cell: (pool) => html`<${Count} value=${pool.backlog?.ready} />` },
   { title: "Wait", kind: "number extra", cell: (pool) => html`<${Wait} backlog=${pool.backlog} />` },
   { title: "Done", kind: "number extra", cell: (pool) => html`<${Count} value=${pool.counts.done} />` },
-  {
-    title: "Failed", kind: "number extra",
-    cell: (pool) => html`<${Count} value=${failed(pool)} tone="bad" href=${link("failures", { pool: pool.name })} />`,
-  },
+  { title: "Failed", kind: "number extra", cell: (pool) => html`<${Failed} pool=${pool} />` },
 ]);
 
 /** @param {Schedule} schedule */

@@ -69,6 +69,10 @@ export const busy = (pool) => pool.workers.filter(({ state }) => state === "busy
 export const failed = (pool) => pool.counts.retried + pool.counts.buried;
 
 /** @param {{pool: Pool}} props */
+export const Failed = ({ pool }) =>
+  html`<${Count} value=${failed(pool)} tone="bad" href=${link("failures", { pool: pool.name })} />`;
+
+/** @param {{pool: Pool}} props */
 export const Trouble = ({ pool }) => pool.reason && html`
   <${Notice} tone=${pool.state === "degraded" ? "bad" : "warn"} title="${pool.name} is ${pool.state}:">
     ${plain(pool.reason)}${pool.output?.trim() && html`<${Output} text=${pool.output.trim()} />`}
@@ -80,7 +84,8 @@ export const Trouble = ({ pool }) => pool.reason && html`
  */
 function activity(pool, { job, last_exit: exit }) {
   if (job) {
-    return html`<a class="mono" href=${link("log", { pool: pool.name, job: job.id })} title="Its log">${job.id}</a>
+    return html`${job.class && `${plain(job.class)} `}
+      <a class="mono" href=${link("job", { pool: pool.name, id: job.id })}>${job.id}</a>
       <span class="muted"> for ${duration(job.running_seconds)}</span>`;
   }
   return exit && html`
@@ -96,7 +101,7 @@ function PoolCard({ pool }) {
     facts.push(["Wait", html`<${Wait} backlog=${backlog} />`]);
   }
   if (pool.mode !== "daemon") {
-    facts.push(["Done", count(counts.done)], ["Failed", html`<${Count} value=${failed(pool)} tone="bad" />`]);
+    facts.push(["Done", count(counts.done)], ["Failed", html`<${Failed} pool=${pool} />`]);
   }
   facts.push(["Restarts", count(sum(Object.values(counts.restarts ?? {}), Number))]);
   facts.push(["Memory", size(sum(workers, (w) => w.rss))]);
@@ -122,8 +127,9 @@ function PoolCard({ pool }) {
     <//>`;
 }
 
-export const NoPools = () => html`
-  <${Card}><${Empty} icon="pools" title="No pools">
+/** @param {{name?: string | null}} props */
+export const NoPools = ({ name }) => html`
+  <${Card}><${Empty} icon="pools" title=${name ? "There is no such pool" : "No pools"}>
     Add one under <code>pools</code> in workers.yaml, and run <code>beanrow reload</code>.
   <//><//>`;
 
@@ -137,5 +143,5 @@ export function Pools({ status, query }) {
       ${pools.length > 1 && html`<${Button} icon="restart" onClick=${() => restart(null)}>Restart all<//>`}
     <//>
     ${pools.map((pool) => html`<${PoolCard} key=${pool.name} pool=${pool} />`)}
-    ${pools.length === 0 && html`<${NoPools} />`}`;
+    ${pools.length === 0 && html`<${NoPools} name=${name} />`}`;
 }

@@ -67,10 +67,16 @@ function list({ tubes, queues }, search) {
 /** @param {PageProps} props */
 export function Tubes({ census }) {
   const [search, setSearch] = useState("");
+  /** @param {SubmitEvent & {currentTarget: HTMLFormElement}} event */
+  const open = (event) => {
+    event.preventDefault();
+    location.hash = link("job", { id: String(new FormData(event.currentTarget).get("job")).trim() });
+  };
   return html`
     <${Heading} title="Tubes" about="Where jobs wait. Looking at them reserves none.">
       <input type="search" aria-label="Filter the tubes" placeholder="Filter"
         onInput=${(/** @type {{currentTarget: HTMLInputElement}} */ event) => setSearch(event.currentTarget.value)} />
+      <form onSubmit=${open}><input name="job" aria-label="Open a job by its id" placeholder="Job id" required /></form>
     <//>
     <${Loaded} polled=${census}>${(/** @type {Census} */ data) => list(data, search)}<//>`;
 }

@@ -72,7 +72,8 @@ export function Chart(props) {
   useLayoutEffect(() => {
     const end = times.at(-1) ?? Date.now() / 1000;
     plot.current?.setData([times, ...series.map(({ values }) => values)], false);
-    plot.current?.setScale("x", { min: end - span, max: end });
+    // A young history is stretched over the chart, down to a minute.
+    plot.current?.setScale("x", { min: Math.max(end - span, Math.min(times[0] ?? end, end - 60)), max: end });
   }, [series]);
 
   const index = pointed ?? times.length - 1;

@@ -29,7 +29,8 @@ export function Gate({ error }) {
         Run <code>beanrow dashboard</code> on the server, and open the link that it prints or paste it here.
       <//>
       <form class="actions" onSubmit=${unlock}>
-        <input name="token" type="password" aria-label="Link or token" placeholder="Link or token" required autofocus />
+        <input name="token" type="password" aria-label="Link or token" placeholder="Link or token"
+          autocomplete="current-password" required autofocus />
         <button class="button solid good">Open</button>
       </form>
     </main>`;

@@ -14,7 +14,6 @@ const paths = {
   scale: "M8 9l4-4 4 4M8 15l4 4 4-4",
   kick: "M9 5L4 10l5 5M4 10h11a5 5 0 0 1 0 10h-3",
   delete: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",
-  copy: "M9 9h11v11H9zM5 15H4V4h11v1",
   check: "M5 12.5l4.5 4.5L19 7",
   close: "M6 6l12 12M18 6L6 18",
   search: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14M16 16l5 5",

@@ -46,8 +46,9 @@ export function Shell({ status, offline, menu, view, children }) {
         <a class="brand" href=${link("")}><img src="icon.svg" alt="" width="28" height="28" />beanrow</a>
         <div class="instance"><b>${status.name}</b><${Badge} state=${offline ? "offline" : status.state} /></div>
         <nav class="menu" aria-label="Pages">
-          ${menu.map(({ page, title, current, alarm }) => html`
-            <a href=${link(page)} aria-current=${current && "page"}>
+          ${menu.map(({ page, title, current, alarm }, index) => html`
+            <a href=${link(page)} aria-current=${current && "page"} aria-keyshortcuts=${index + 1}
+              title="Key: ${index + 1}">
               <${Icon} name=${page || "overview"} />${title}
               ${alarm ? html`<span class="alarm">${short(alarm)}</span>` : null}
             </a>`)}
