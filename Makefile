@@ -1,8 +1,9 @@
-.PHONY: build test lint bench dist clean
+.PHONY: build test lint chaos bench dist clean
 
 # Flags for one target, as in: make test TESTFLAGS='-run Slow -v', or: make bench BENCHFLAGS='-quick -rows stream'
 TESTFLAGS ?=
 BENCHFLAGS ?=
+CHAOSFLAGS ?= -chaos.seed 1 -chaos.jobs 350000 -chaos.faults 350
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/beanrow ./cmd/beanrow
@@ -14,6 +15,10 @@ test:
 lint:
 	@.ci/install lint
 	@.ci/lint
+
+chaos:
+	@.ci/install test
+	go test -count=1 -v -timeout 1h -run '^TestChaos$$' ./e2e $(CHAOSFLAGS)
 
 bench: build
 	@.ci/install test

@@ -56,7 +56,8 @@ func (s *site) on(queue string) *site {
 		s.write("binlog/.keep", "")
 		s.server = testenv.Beanstalkd(s.T, "-b", s.path("binlog"), "-z", "70000000")
 	case "redis":
-		s.server = testenv.Redis(s.T, "--appendonly", "yes")
+		// With "everysec", Redis puts writes off while a sync is slow, and kill -9 then loses them.
+		s.server = testenv.Redis(s.T, "--appendonly", "yes", "--appendfsync", "no")
 	case "volatile beanstalkd":
 		s.server = testenv.Beanstalkd(s.T)
 	case "volatile redis":
@@ -160,6 +161,10 @@ func (s *site) wantText(text string, parts ...string) {
 func (s *site) command(program string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*testenv.Patience)
 	s.Cleanup(cancel)
+	return s.commandUntil(ctx, program, args...)
+}
+
+func (s *site) commandUntil(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = s.dir, append(slices.Clone(s.env), "PWD="+s.dir), time.Second
 	return cmd
