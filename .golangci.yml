@@ -29,13 +29,18 @@ linters:
       rules:
         leaves:
           files: ["**/queue/*.go", "**/runner/**.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/beanrow/beanrow/internal/eager]
           deny:
             - pkg: github.com/beanrow/beanrow
-              desc: the queue contract and the runner import nothing of ours
+              desc: the queue contract and the runner know nothing of the rest of beanrow
         queues:
           files: ["**/queue/*/**.go", "!$test"]
           list-mode: lax
-          allow: [github.com/beanrow/beanrow/queue, github.com/beanrow/beanrow/internal/testenv]
+          allow:
+            - github.com/beanrow/beanrow/internal/eager
+            - github.com/beanrow/beanrow/internal/testenv
+            - github.com/beanrow/beanrow/queue
           deny:
             - pkg: github.com/beanrow/beanrow
               desc: a queue knows nothing of the rest of beanrow

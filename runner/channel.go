@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/beanrow/beanrow/internal/eager"
 )
 
 // MaxLine is the longest line that ReadLine returns; the rest of a longer one is skipped.
@@ -40,14 +42,15 @@ func Await(done <-chan struct{}, ticker Ticker) {
 type Channel struct {
 	process  *Process
 	to, from *os.File
-	sent     int    // bytes of the last message that entered the pipe
-	message  []byte // reused by Send
-	buffer   []byte // read from the pipe; the part from start on is still to be returned
+	answers  *eager.Reader // of from
+	sent     int           // bytes of the last message that entered the pipe
+	message  []byte        // reused by Send
+	buffer   []byte        // read from the pipe; the part from start on is still to be returned
 	start    int
 }
 
 func newChannel(process *Process, to, from *os.File) *Channel {
-	c := &Channel{process: process, to: to, from: from, buffer: make([]byte, 0, 256)}
+	c := &Channel{process: process, to: to, from: from, answers: eager.NewReader(from), buffer: make([]byte, 0, 256)}
 	c.interrupt() // so that the first wait asks its Ticker for a deadline
 	return c
 }
@@ -120,7 +123,7 @@ func (c *Channel) ReadLine(ticker Ticker) ([]byte, error) {
 			return bytes.TrimSuffix(line[:min(len(line), MaxLine)], []byte{'\r'}), nil
 		}
 		room := c.makeRoom()
-		n, err := c.from.Read(room)
+		n, err := c.answers.Read(room)
 		if err != nil && !c.resume(c.from, err, ticker) {
 			if n = c.readLeftover(room); n <= 0 {
 				return nil, ErrExited

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/beanstalkd/go-beanstalk"
+
+	"github.com/beanrow/beanrow/internal/eager"
 )
 
 // patience is how long the server may stay silent, beyond the wait that a reserve asks for.
@@ -66,7 +68,7 @@ func (q *Queue) dial(ctx context.Context) (*conn, error) {
 	if err != nil {
 		return nil, cmp.Or[error](ctx.Err(), unreachableError{err})
 	}
-	s := &socket{Conn: raw}
+	s := &socket{Conn: raw, answers: eager.NewReader(raw.(eager.Source))}
 	c := &conn{
 		socket: s, client: beanstalk.NewConn(s), in: bufio.NewReader(s), used: "default", watched: []string{"default"},
 	}

@@ -4,12 +4,15 @@ import (
 	"net"
 	"syscall"
 	"time"
+
+	"github.com/beanrow/beanrow/internal/eager"
 )
 
 // socket times out when nothing moves, so that a large body on a slow link does not.
 type socket struct {
 	net.Conn
-	wait time.Duration // what the pending reserve may take
+	answers *eager.Reader
+	wait    time.Duration // what the pending reserve may take
 
 	// due is how many bytes are sure to come at once. The server writes each reply by itself, and being woken for
 	// each costs both sides, so the next Read sleeps until all are in.
@@ -23,7 +26,7 @@ func (s *socket) Read(p []byte) (int, error) {
 	}
 	s.due = 0
 	_ = s.SetReadDeadline(time.Now().Add(s.wait + patience)) // Read reports a closed socket
-	return s.Conn.Read(p)
+	return s.answers.Read(p)
 }
 
 func (s *socket) Write(p []byte) (written int, err error) {

@@ -1,0 +1,5 @@
+package eager
+
+import "runtime"
+
+func yield() { runtime.Gosched() }
