@@ -4,6 +4,7 @@ package metrics
 
 import (
 	"net/http"
+	"runtime"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -27,6 +28,9 @@ const maxScrapes = 4
 func Handler(read func() Reading) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(&collector{read: read}, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(prometheus.NewGaugeFunc(
+		prometheus.GaugeOpts{Name: "go_goroutines", Help: "Goroutines in the supervisor."},
+		func() float64 { return float64(runtime.NumGoroutine()) }))
 	// A gzip writer would take more memory than all else here.
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes, DisableCompression: true})
 }
