@@ -10,8 +10,8 @@ import (
 	"testing"
 )
 
-// A chaosLedger is one file to which producers, workers and the source of faults all append, so its lines are in the order
-// of the events, with no clock involved:
+// A chaosLedger is one file to which producers, workers and the source of faults all append, so its lines are in the
+// order of the events, with no clock involved:
 //
 //	limit POOL N                       from here on the pool may run N jobs at once
 //	put POOL FIRST COUNT               these job numbers are about to be put

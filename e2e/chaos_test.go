@@ -110,16 +110,16 @@ func newChaos(s *site) *chaos {
 	c.ledger, err = os.OpenFile(s.path("ledger"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	s.check(err)
 
-	via, driver := s.addr, "beanstalkd"
+	via, driver, options := s.addr, "beanstalkd", ""
 	urls := map[string]string{"laravel": "beanstalkd://" + s.addr, "": "beanstalkd://" + s.addr}
 	if strings.Contains(s.queue, "redis") {
-		driver, urls[""] = "redis", "redis://"+s.addr
+		driver, options, urls[""] = "redis", "?lease="+chaosLease.String(), "redis://"+s.addr
 		urls["laravel"] = urls[""] + "?layout=laravel&prefix=invoices_"
 	}
 	if s.server != nil {
 		c.link = testenv.NewLink(s, s.addr)
 		via = c.link.Addr
-		s.queue = "queue: " + driver + "://" + via + map[string]string{"redis": "?lease=" + chaosLease.String()}[driver] + "\n"
+		s.queue = "queue: " + driver + "://" + via + options + "\n"
 	}
 	_, port, _ := strings.Cut(via, ":")
 	s.env = append(s.env, "QUEUE_CONNECTION="+driver, "BEANSTALKD_HOST=127.0.0.1", "BEANSTALKD_PORT="+port,
