@@ -1,6 +1,7 @@
 package bundled
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/beanrow/beanrow/queue/wal"
@@ -9,7 +10,7 @@ import (
 // The jobs of a segment are moved in steps of about this many bytes, and clients get the lock in between.
 const moveStep = 256 << 10
 
-// compactor drops the oldest segment of the log. Only the oldest can go, because any other may hold the deletes of
+// compactor drops the oldest segments of the log. Only the oldest can go, because any other may hold the deletes of
 // jobs in the ones before it.
 type compactor struct {
 	q        *Queue
@@ -17,10 +18,12 @@ type compactor struct {
 	hollowed []uint32     // the segments that are hollow and not yet dropped
 }
 
-// compact frees one segment if that is worth it, and reports whether it did.
+// compact frees some segments if that is worth it, and reports whether it did.
 func (c *compactor) compact() (freed bool, err error) {
-	if freed, err = c.advance(); !freed && c.q.log.Full() != nil && c.q.log.Failure() == nil {
-		return c.hollow()
+	freed, err = c.advance()
+	if !freed && (c.q.log.Full() != nil || wal.OutOfSpace(err)) && c.q.log.Failure() == nil {
+		freed, hollowErr := c.hollow()
+		return freed, cmp.Or(hollowErr, err)
 	}
 	return freed, err
 }
@@ -32,10 +35,7 @@ func (c *compactor) advance() (freed bool, err error) {
 		return false, err
 	}
 	l, usage := q.journal, q.log.Usage()
-	var oldest home
-	if h := l.homes[usage.Oldest]; h != nil {
-		oldest = *h
-	}
+	oldest := l.home(usage.Oldest)
 	c.hollowed = slices.DeleteFunc(c.hollowed, func(segment uint32) bool { return segment < usage.Oldest })
 	worth := 2*usage.Excess > 5*l.liveBytes() || len(c.hollowed) > 0
 	if q.log.Full() != nil {
@@ -51,28 +51,45 @@ func (c *compactor) advance() (freed bool, err error) {
 		q.end(now)
 		return false, nil
 	}
-	c.movePauses(usage.Oldest)
+	// One segment in each of the keeper's rounds would fall behind producers of large jobs, who make their own.
+	run, budget := []home{oldest}, int64(0)
+	if worth && q.log.Full() == nil {
+		budget = max(0, q.options.SegmentSize-oldest.bytes)
+	}
+	kept := usage.Oldest + 1
+	for ; kept < l.baseSegment && l.home(kept).bytes <= budget; kept++ {
+		run = append(run, l.home(kept))
+		budget -= l.home(kept).bytes
+	}
+	c.movePauses(kept)
 	q.end(now)
-	err = c.drop(usage.Oldest, oldest.ids)
-	return err == nil, err
+	for i, h := range run {
+		if err := c.vacate(usage.Oldest+uint32(i), h.ids); err != nil {
+			freed, dropErr := c.drop(i)
+			return freed, cmp.Or(dropErr, err)
+		}
+	}
+	return c.drop(len(run))
 }
 
 // hollow is the way out when the disk is too full to move the jobs of the oldest segment. It gives up a later segment
 // that has none, with what that says about older jobs. Those may run again after a restart, so all before it go next.
 func (c *compactor) hollow() (freed bool, err error) {
 	q, l := c.q, c.q.journal
+	q.baseMu.Lock()
+	defer q.baseMu.Unlock()
 	q.mu.Lock()
-	paused := map[uint32]bool{}
+	needed := map[uint32]bool{l.baseSegment: true}
 	for _, p := range l.pauses {
-		paused[p.segment] = true
+		needed[p.segment] = true
 	}
-	segment := q.log.Usage().Oldest + 1
-	for l.homes[segment] != nil || paused[segment] || slices.Contains(c.hollowed, segment) {
+	usage := q.log.Usage()
+	segment := usage.Oldest + 1
+	for l.homes[segment] != nil || needed[segment] || slices.Contains(c.hollowed, segment) {
 		segment++
 	}
-	vacant := segment < l.baseSegment
 	q.mu.Unlock()
-	if !vacant {
+	if segment >= usage.Active {
 		return false, nil
 	}
 	if err := q.log.Hollow(segment); err != nil {
@@ -82,18 +99,18 @@ func (c *compactor) hollow() (freed bool, err error) {
 	return true, nil
 }
 
-func (c *compactor) movePauses(segment uint32) {
+func (c *compactor) movePauses(before uint32) {
 	l := c.q.journal
 	for tube, p := range l.pauses {
-		if p.segment == segment {
+		if p.segment < before {
 			l.Paused(tube, p.Pause)
 			c.movedTo = l.end
 		}
 	}
 }
 
-// drop moves the jobs that are left in the oldest segment, and removes it.
-func (c *compactor) drop(segment uint32, jobs []uint64) (err error) {
+// vacate moves the jobs that are left in a segment.
+func (c *compactor) vacate(segment uint32, jobs []uint64) (err error) {
 	for ids := range slices.Chunk(jobs, batch) {
 		for len(ids) > 0 {
 			if ids, err = c.move(segment, ids); err != nil {
@@ -101,10 +118,21 @@ func (c *compactor) drop(segment uint32, jobs []uint64) (err error) {
 			}
 		}
 	}
-	if err := c.q.log.Sync(c.movedTo); err != nil {
-		return err
+	return nil
+}
+
+// drop removes so many of the oldest segments, which are vacated.
+func (c *compactor) drop(segments int) (freed bool, err error) {
+	for range segments {
+		if err := c.q.log.Sync(c.movedTo); err != nil {
+			return freed, err
+		}
+		if err := c.q.log.DropOldest(); err != nil {
+			return freed, err
+		}
+		freed = true
 	}
-	return c.q.log.DropOldest()
+	return freed, nil
 }
 
 // move writes some of the jobs anew if they are still in a segment, and returns the rest.
@@ -129,8 +157,8 @@ func (c *compactor) move(segment uint32, ids []uint64) (rest []uint64, err error
 		q.moved++
 		moved += len(j.Body)
 	}
-	q.end(now)
-	if err = q.log.Flush(c.movedTo); err == nil && wanted > 0 {
+	// Nothing fits while another's write is stuck, and nobody else may be left to try it again.
+	if err = q.log.Flush(q.end(now)); err == nil && wanted > 0 {
 		err = q.log.Prepare(wanted)
 	}
 	return ids, err

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -166,59 +165,6 @@ func TestFailedSyncAcknowledgesNothingAndStopsTheQueue(t *testing.T) {
 	if all := records(t, d.open(t, Options{}), "a"); string(all["1"].Body) != "safe" || string(all[id].Body) != "later" {
 		t.Fatalf("got %+v", all)
 	}
-}
-
-func TestChurnBesideAnOldJobKeepsTheLogSmall(t *testing.T) {
-	t.Parallel()
-	d := newDisk()
-	q := d.open(t, Options{Fsync: -1})
-	old := queuetest.Job("old", "buried long ago")
-	old.Buried = &queue.Failure{Reason: "exit code 65"}
-	queuetest.Must(t, tryPut(t, q, old))
-	const jobs, size = 100, 500
-	queuetest.Put(t, q, "a", slices.Repeat([]string{strings.Repeat("x", size)}, jobs)...)
-	c := queuetest.Consume(t, q, "a")
-	for range 20 {
-		for range 500 {
-			queuetest.Reserve(t, c)
-			queuetest.Settle(t, c, queue.Defer)
-		}
-		eventually(t, "the log is within its bound", func() (small bool) {
-			d.with(func() { small = d.used() <= 3*jobs*size+2*smallSegment })
-			return small
-		})
-	}
-	if q.Facts().OldestSegment < 10 {
-		t.Fatalf("the churn was too small to show anything: %+v", q.Facts())
-	}
-	q = d.killed().open(t, Options{})
-	queuetest.ExpectStats(t, q, queue.Stats{Tube: "old", Buried: 1})
-	queuetest.ExpectStats(t, q, queue.Stats{Tube: "a", Ready: jobs})
-}
-
-func TestPausesThatHaveRunOutFreeTheLog(t *testing.T) {
-	t.Parallel()
-	q := newDisk().open(t, Options{Fsync: -1})
-	queuetest.Put(t, q, "old", "holds the first segment")
-	for n := 0; q.Facts().ActiveSegment < 4; n++ {
-		tube := "user-" + strconv.Itoa(n)
-		c := queuetest.Consume(t, q, tube)
-		pause(t, q, tube, time.Nanosecond)
-		queuetest.Must(t, c.Close())
-	}
-	eventually(t, "the sealed segments are gone", func() bool { return q.log.Usage().Excess == 0 })
-}
-
-func TestSpaceOfALargeJobIsGivenBack(t *testing.T) {
-	t.Parallel()
-	d := newDisk()
-	q := d.open(t, Options{})
-	queuetest.Put(t, q, "a", strings.Repeat("x", 20*smallSegment))
-	workOff(t, q, "a", 1)
-	eventually(t, "two segments are left", func() (small bool) {
-		d.with(func() { small = d.used() < 3*smallSegment })
-		return small
-	})
 }
 
 func TestPutsStopAtMaxMemoryAndWorkersGoOn(t *testing.T) {

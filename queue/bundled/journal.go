@@ -77,6 +77,14 @@ func (l *journal) liveBytes() int64 {
 	return l.live + int64(len(l.pauses))*(usualOverhead+queue.MaxTubeName)
 }
 
+// home is empty for a segment that has no job.
+func (l *journal) home(segment uint32) home {
+	if h := l.homes[segment]; h != nil {
+		return *h
+	}
+	return home{}
+}
+
 func (l *journal) house(j *core.Job) {
 	h := l.homes[j.Segment]
 	if h == nil {

@@ -106,6 +106,7 @@ func (d OSDir) Sync() error {
 
 type osFile struct{ *os.File }
 
-func outOfSpace(err error) bool {
+// OutOfSpace reports whether an error comes from a full disk, a quota or a limit on the size of files.
+func OutOfSpace(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }

@@ -138,7 +138,7 @@ func (l *Log) Flush(upTo Position) error {
 }
 
 func (l *Log) writeFailed(unwritten []chunk, err error) error {
-	if !outOfSpace(err) {
+	if !OutOfSpace(err) {
 		return l.fail(err)
 	}
 	l.mu.Lock()
@@ -167,14 +167,16 @@ func (l *Log) Sync(upTo Position) error {
 	l.syncing = false
 	l.synced = max(l.synced, synced)
 	l.syncDone.Broadcast()
+	if l.synced >= upTo {
+		return nil
+	}
 	return err
 }
 
+// sync goes ahead on a full disk too, since making room depends on what was written before.
 func (l *Log) sync(upTo Position) (Position, error) {
+	noSpace := l.Flush(upTo)
 	if err := l.Failure(); err != nil {
-		return 0, err
-	}
-	if err := l.Flush(upTo); err != nil {
 		return 0, err
 	}
 	written := Position(l.written.Load())
@@ -193,7 +195,7 @@ func (l *Log) sync(upTo Position) (Position, error) {
 	}
 	// The records are safe without the mark, which only helps to tell damage from a torn tail.
 	_ = l.writeMark(0, written)
-	return written, nil
+	return written, noSpace
 }
 
 // End returns the position after the last record.

@@ -98,7 +98,7 @@ func rewrite(file File, number uint32, data []byte, synced Position) error {
 	if synced.Segment() == number {
 		from = min(synced.Offset(), int64(len(data)))
 	}
-	if _, err := file.WriteAt(data[from:], from); err != nil && !outOfSpace(err) {
+	if _, err := file.WriteAt(data[from:], from); err != nil && !OutOfSpace(err) {
 		return err
 	} else if err != nil {
 		// A copy-on-write file system needs space even to overwrite. Cutting off the zeros needs none.

@@ -67,7 +67,7 @@ func (l *Log) Usage() Usage {
 	u := Usage{
 		Oldest: l.active.number - uint32(len(l.sealed)),
 		Active: l.active.number,
-		Excess: max(0, l.active.size-l.segmentSize),
+		Excess: max(0, max(l.active.size, l.end.Offset())-l.segmentSize),
 		Free:   max(0, l.active.size-l.end.Offset()-FrameSize),
 		Spare:  l.spare != nil,
 	}
@@ -225,7 +225,7 @@ func (l *Log) writeMark(oldest uint32, synced Position) error {
 // saveMark is a durable writeMark. With no space for it, no mark is better than one that asks for a dropped segment.
 func (l *Log) saveMark(oldest uint32, synced Position) error {
 	err := l.writeMark(oldest, synced)
-	if outOfSpace(err) {
+	if OutOfSpace(err) {
 		err = l.markFile.Truncate(0)
 	}
 	if err != nil {
