@@ -32,6 +32,8 @@ type Talk uint8
 const (
 	// Silent gives the process an empty stdin.
 	Silent Talk = iota
+	// Hold keeps stdin open and writes nothing, as supervisord does. Some programs exit when their input ends.
+	Hold
 	// Feed writes Spec.Input to stdin and closes it.
 	Feed
 	// Converse keeps stdin and descriptor 3 open as a Channel.
@@ -65,6 +67,8 @@ func Start(spec Spec) (*Process, error) {
 	switch spec.Talk {
 	case Silent:
 		_ = pipes[0].Close()
+	case Hold:
+		p.stopFeed = func() { _ = pipes[0].Close() }
 	case Feed:
 		p.stopFeed = feed(pipes[0], spec.Input)
 		if spec.Replies != nil {
@@ -105,11 +109,12 @@ func feed(pipe *os.File, input []byte) (stop func()) {
 
 // wait waits on the process and not on its pipes, which its background children may hold for ever.
 func (p *Process) wait(child *os.Process, onExit func()) {
+	_ = child.Release() // its Wait would take a thread for as long as the process runs
 	p.exit = Exit{Code: -1}
-	if state, err := child.Wait(); err == nil {
-		p.exit = exitOf(state)
+	if status, err := collect(p.Pid); err == nil {
+		p.exit = exitOf(status)
 	}
-	forget(child)
+	forget(p.Pid, child)
 	if p.exit.Signal != 0 && !p.stopping.Load() {
 		// If this was a wrapper such as sh -c, the real worker would carry on with a job that is about to run again.
 		p.signalGroup(syscall.SIGKILL)
@@ -150,11 +155,11 @@ type Exit struct {
 	Signal syscall.Signal
 }
 
-func exitOf(state *os.ProcessState) Exit {
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+func exitOf(status syscall.WaitStatus) Exit {
+	if status.Signaled() {
 		return Exit{Code: -1, Signal: status.Signal()}
 	}
-	return Exit{Code: state.ExitCode()}
+	return Exit{Code: status.ExitStatus()}
 }
 
 func (e Exit) String() string {

@@ -161,8 +161,8 @@ func spawn(path string, argv []string, attr *os.ProcAttr, umask *int) (child *os
 }
 
 // forget notes that a child has been waited for. After Abandon it never returns.
-func forget(child *os.Process) {
+func forget(pid int, child *os.Process) {
 	spawning.RLock()
 	defer spawning.RUnlock()
-	children.CompareAndDelete(child.Pid, child)
+	children.CompareAndDelete(pid, child)
 }

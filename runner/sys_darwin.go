@@ -12,4 +12,6 @@ func groupAttr() *syscall.SysProcAttr {
 // BecomeSubreaper does nothing: on macOS, launchd adopts every orphan.
 func BecomeSubreaper() error { return nil }
 
+func awaitExit(int) {}
+
 func nextZombie() int { return 0 }

@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"errors"
+	"os"
 	"syscall"
 	"unsafe"
 
@@ -17,6 +19,20 @@ func groupAttr() *syscall.SysProcAttr {
 // BecomeSubreaper makes this process the parent of each descendant whose own parent ends.
 func BecomeSubreaper() error {
 	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+}
+
+// awaitExit waits for a child to exit without taking a thread. Without a descriptor for it, it returns at once.
+func awaitExit(pid int) {
+	fd, err := unix.PidfdOpen(pid, unix.PIDFD_NONBLOCK)
+	if err != nil {
+		return
+	}
+	file := os.NewFile(uintptr(fd), "pidfd")
+	defer file.Close()
+	raw, _ := file.SyscallConn() // fails only for a nil file
+	_ = raw.Read(func(uintptr) bool {
+		return !errors.Is(unix.Waitid(unix.P_PIDFD, fd, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil), unix.EAGAIN)
+	})
 }
 
 // nextZombie returns a child that has exited, without collecting it, or 0.

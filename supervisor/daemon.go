@@ -13,7 +13,7 @@ import (
 type daemonMode struct{}
 
 func (daemonMode) traits() traits        { return traits{resident: true, exclusive: true} }
-func (daemonMode) start(w *worker) error { return w.spawn(runner.Silent) }
+func (daemonMode) start(w *worker) error { return w.spawn(runner.Hold) }
 func (daemonMode) run(*run)              { panic("a daemon takes no jobs") }
 
 // boot takes an early exit with an expected code for a quick recycle.

@@ -36,6 +36,7 @@ func Guard() (int, error) {
 	if err := runner.BecomeSubreaper(); err != nil {
 		return 0, fmt.Errorf("cannot become a subreaper: %w", err)
 	}
+	runner.ReserveThreads(6)
 	pid, lifeline, err := startWard()
 	if err != nil {
 		return 0, fmt.Errorf("cannot start the supervisor process: %w", err)

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -35,6 +36,7 @@ func Attach() (*Ward, error) {
 	if err := runner.BecomeSubreaper(); err != nil {
 		return nil, fmt.Errorf("cannot become a subreaper: %w", err)
 	}
+	runner.ReserveThreads(2*runtime.GOMAXPROCS(0) + 12)
 	go runner.ReapOrphans(context.Background())
 
 	microseconds, _ := strconv.Atoi(os.Getenv("WATCHDOG_USEC"))
