@@ -285,6 +285,7 @@ func TestSupervisorctlFindsTheInstanceAsDeployScriptsCallIt(t *testing.T) {
 		ctl / || echo "without sudo: $?"
 		`+binary+` run -c app/supervisord.conf 2>/dev/null &
 		until ctl / | grep 'system  *RUNNING'; do sleep 0.05; done
+		./supervisorctl -c /etc/supervisord.conf status | grep system
 		ctl release STATE_DIRECTORY=/var/lib/agent | grep system
 		ctl app SUDO_USER=deploy | grep system
 		ctl / SUDO_USER=deploy || echo "with two: $?"`).wait(0, "without sudo: 4", "several instances", "with two: 1")

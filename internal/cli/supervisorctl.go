@@ -12,10 +12,11 @@ import (
 	"github.com/beanrow/beanrow/internal/supervisorctl"
 )
 
-// supervisorctlFiles are the files that supervisorctl looks for, in its order, and then ours.
-var supervisorctlFiles = []string{
-	"supervisord.conf", "etc/supervisord.conf", "/etc/supervisord.conf", "/etc/supervisor/supervisord.conf", defaultFile,
-}
+// The files that supervisorctl looks for.
+var (
+	localSupervisordFiles  = []string{"supervisord.conf", "etc/supervisord.conf"}
+	systemSupervisordFiles = []string{"/etc/supervisord.conf", "/etc/supervisor/supervisord.conf"}
+)
 
 func supervisorctlCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -55,8 +56,12 @@ func isLocal(server string) bool {
 }
 
 // connectAsSupervisorctl lets no file in the working directory hide the instance, since deploy scripts run anywhere.
+// A script that names the system's file means the system's supervisor, also once that runs a workers.yaml.
 func connectAsSupervisorctl(cmd *cobra.Command) (*control.Client, error) {
-	if cmd.Flag("config").Changed {
+	likely := slices.Concat(localSupervisordFiles, systemSupervisordFiles, []string{defaultFile})
+	if path := configPath(cmd); slices.Contains(systemSupervisordFiles, path) {
+		likely = []string{path}
+	} else if cmd.Flag("config").Changed {
 		return connect(cmd)
 	}
 	cfg, err := config.Globals("", cmd.Flags())
@@ -66,5 +71,5 @@ func connectAsSupervisorctl(cmd *cobra.Command) (*control.Client, error) {
 	if here, err := globals(cmd); err == nil && here.StateDir != "" {
 		cfg = here
 	}
-	return connectTo(cmd, cfg, supervisorctlFiles...)
+	return connectTo(cmd, cfg, likely...)
 }
