@@ -26,7 +26,8 @@ func supervisorRows() []row {
 	return []row{
 		both(row{name: "respawn", unit: "ms", cost: true, ratio: 20}, respawn),
 		both(row{name: "status/100", unit: "ms", cost: true, ratio: 10}, statusTime),
-		both(row{name: "rss/100", unit: "MB", cost: true, ratio: 1}, idleMemory),
+		both(row{name: "rss/100", unit: "MB", cost: true, ratio: 1}, idleMemory("Rss:")),
+		both(row{name: "pss/100", unit: "MB", cost: true, ratio: 1}, idleMemory("Pss:")),
 		both(row{name: "idle-cpu/100", unit: "% of a core", cost: true, under: 0.5}, idleCPU),
 		both(row{name: "log-capture", unit: "MB/s", ratio: 1}, logCapture),
 	}
@@ -155,16 +156,20 @@ func (t *trial) cpuSeconds(processes []*process.Process) (total float64) {
 	return total
 }
 
-// idleMemory adds up RSS, which counts twice the pages of the binary that beanrow's two processes share.
-func idleMemory(t *trial, program string) (megabytes float64) {
-	own := t.own(t.superviseIdle(program).cmd)
-	time.Sleep(3 * time.Second)
-	for _, p := range own {
-		memory, err := p.MemoryInfo()
-		t.check(err)
-		megabytes += float64(memory.RSS) / (1 << 20)
+// idleMemory adds up a measure of memory. RSS counts twice the pages of the binary that beanrow's two processes share,
+// and PSS counts them once.
+func idleMemory(measure string) func(*trial, string) float64 {
+	return func(t *trial, program string) (megabytes float64) {
+		own := t.own(t.superviseIdle(program).cmd)
+		time.Sleep(3 * time.Second)
+		for _, p := range own {
+			rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", p.Pid))
+			t.check(err)
+			_, rest, _ := strings.Cut(string(rollup), measure)
+			megabytes += float64(t.number(strings.Fields(rest)[0])) / 1024
+		}
+		return megabytes
 	}
-	return megabytes
 }
 
 func idleCPU(t *trial, program string) float64 {
