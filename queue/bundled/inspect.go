@@ -3,6 +3,7 @@ package bundled
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,6 +96,8 @@ func (q *Queue) scan(ctx context.Context, tube string, state core.State, each fu
 				page = append(page, record(j, now))
 			}
 		})
+		// Whoever has waited for the lock is now next on this processor, and would wait until the scan is preempted.
+		runtime.Gosched()
 		for _, r := range page {
 			if !each(r) {
 				return false
