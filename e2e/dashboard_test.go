@@ -2,6 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
 	"syscall"
@@ -76,11 +80,17 @@ func TestDashboardMendsBuriedJobs(t *testing.T) {
 	})
 }
 
-func TestDashboardOperatesAPool(t *testing.T) {
+func TestDashboardOperatesAPoolFromBehindAProxy(t *testing.T) {
 	s := newSite(t)
 	s.phpWorker("worker.php", `echo "working on $job->body\n"; await($job->body);`)
-	s.configureHTTP(`pools: {mail: {command: php worker.php, mode: stream}}`)
-	i := s.run()
+	inner, err := url.Parse(s.configureHTTP(`pools: {mail: {command: php worker.php, mode: stream}}`).base)
+	s.check(err)
+	proxy := httptest.NewServer(http.StripPrefix("/ops", &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(inner) },
+	}))
+	t.Cleanup(proxy.Close)
+	i := s.run("--http-url", proxy.URL+"/ops")
+	s.wantText(s.link(), proxy.URL+"/ops/#token=")
 	b := s.browse(s.link())
 	b.visit("Log")
 	b.see(".line", "serving HTTP")

@@ -35,12 +35,10 @@ const pages = [
 ];
 const topPages = pages.filter(({ under }) => !under);
 
-/** @param {{status: Status, error?: Error}} props */
-function Dashboard({ status, error }) {
+/** @param {{status: Status, census: Polled<Census>, error?: Error}} props */
+function Dashboard({ status, census, error }) {
   const { page, query } = route.use();
   const shown = pages.find((entry) => entry.page === page) ?? pages[0];
-  /** @type {Polled<Census>} */
-  const census = usePoll("tubes");
   useEffect(() => {
     document.title = `${shown.title} · ${status.name} · beanrow`;
   }, [shown, status.name]);
@@ -74,8 +72,10 @@ function App() {
     rememberToken();
     return status;
   });
+  /** @type {Polled<Census>} */
+  const census = usePoll("tubes");
   if (!data || error?.status === 401) return html`<${Gate} error=${error} />`;
-  return html`<${Dashboard} status=${data} error=${error} />`;
+  return html`<${Dashboard} status=${data} census=${census} error=${error} />`;
 }
 
 obeyKeys(topPages.map(({ page }) => page));

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { ask, token } from "./api.js";
 import { Store } from "./store.js";
 
@@ -29,7 +29,8 @@ export function refresh() {
 export function usePoll(key, seconds = 2, load = ask) {
   const [state, setState] = useState(/** @type {Polled<unknown> & {key?: string}} */ ({}));
   const shown = visible.use();
-  useEffect(() => {
+  // A plain effect would wait for the next frame before it asked.
+  useLayoutEffect(() => {
     if (!shown || !token.value) return undefined;
     const stop = new AbortController();
     let timer = 0;

@@ -81,7 +81,7 @@ function Tiles({ status: { pools }, tubes }) {
     ["Busy workers", html`${sum(pools, busy)} <small>of ${workers.length}</small>`,
       `${size(sum(workers, ({ rss }) => rss))} of memory`, "pools"],
     ["Ready", total("ready"), `${total("delayed")} delayed`, "tubes"],
-    ["Longest wait", slowest ? duration(slowest.oldest_seconds) : "–", slowest ? `in ${slowest.tube}` : "", "tubes"],
+    ["Longest wait", tubes ? duration(slowest?.oldest_seconds ?? 0) : "–", slowest && `in ${slowest.tube}`, "tubes"],
     ["Buried", total("buried"), buried ? `in ${plural(buried, "tube")}` : "", "buried", buried && "alarmed"],
   ];
   return html`
