@@ -26,6 +26,7 @@ func allRows() []row {
 		restartRows(),
 		scaleRows(),
 		tcpRows(),
+		dashboardRows(),
 	)
 }
 
