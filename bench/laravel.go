@@ -78,7 +78,7 @@ func (a laravelApp) underBeanrow() float64 {
 		a.fill()
 	}
 	a.write("workers.yaml", pools)
-	return a.rate(a.launch(a.beanrow, "run", "--state-dir", "state", "--until-empty"))
+	return a.rate(a.launch(a.beanrow, "run", "--state-dir", "state", "--until-empty", "--http-listen", a.freeAddr()))
 }
 
 func (a laravelApp) underStockWorkers() float64 {

@@ -21,6 +21,7 @@ func allRows() []row {
 		streamRows(),
 		laravelRows(),
 		execRows(),
+		wideRows(),
 		pickupRows(),
 		supervisorRows(),
 		restartRows(),

@@ -34,18 +34,26 @@ func (t *trial) awaitBoot(workers int) {
 }
 
 func (t *trial) startStreamPool(queue string, workers int) phpWorkers {
+	return t.startPHPPool(queue, workers, "command: php worker.php")
+}
+
+func (t *trial) startPHPPool(queue string, workers int, keys string) phpWorkers {
 	t.writePHP()
-	cmd, addr := t.startBeanrow(queue, fmt.Sprintf("command: php worker.php, mode: stream, numprocs: %d", workers))
+	cmd, addr := t.startBeanrow(queue, fmt.Sprintf("%s, mode: stream, numprocs: %d", keys, workers))
 	t.awaitBoot(workers)
 	return phpWorkers{t.connect(addr), func() { t.stop(cmd) }}
 }
 
 func (t *trial) startLoops(workers int) phpWorkers {
+	return t.startPHPLoops(workers, func(addr string) []string { return []string{"loop.php", addr, tubeName} })
+}
+
+func (t *trial) startPHPLoops(workers int, script func(addr string) []string) phpWorkers {
 	t.writePHP()
 	addr := t.startBeanstalkd()
 	loops := make([]*exec.Cmd, workers)
 	for i := range loops {
-		loops[i] = t.start("php", "loop.php", addr, tubeName)
+		loops[i] = t.start("php", script(addr)...)
 	}
 	t.awaitBoot(workers)
 	p := t.connect(addr)

@@ -29,24 +29,32 @@ const (
 // startBeanstalkd starts the peer's queue with its binlog and otherwise its defaults, and returns its address.
 func (t *trial) startBeanstalkd(flags ...string) string {
 	t.check(os.Mkdir(t.path("binlog"), 0o700))
-	return testenv.Beanstalkd(t, append(flags, "-b", t.path("binlog"))...).Addr
+	const room = "20000000" // for the largest body, in a job and in a file of the binlog
+	return testenv.Beanstalkd(t, append([]string{"-z", room, "-s", room, "-b", t.path("binlog")}, flags...)...).Addr
 }
 
 // startBeanrow runs one pool on tubeName, given as the keys of a YAML flow mapping, and returns the queue's address.
 func (t *trial) startBeanrow(queue, pool string) (cmd *exec.Cmd, addr string) {
 	var source string
 	if queue == bundled {
-		addr = testenv.Addr(testenv.FreePort(t))
+		addr = t.freeAddr()
 		source = "listen: " + addr
 	} else {
 		addr = t.startBeanstalkd()
 		source = "url: beanstalkd://" + addr
 	}
 	t.write("workers.yaml", fmt.Sprintf("queue:\n  %s\npools:\n  %s: {%s}\n", source, tubeName, pool))
-	cmd = t.start(t.beanrow, "run", "--state-dir", t.path("state"))
+	cmd = t.runBeanrow()
 	t.await("the queue listens", func() bool { return testenv.Listening(addr) })
 	return cmd, addr
 }
+
+// runBeanrow runs workers.yaml with the dashboard and the metrics on.
+func (t *trial) runBeanrow() *exec.Cmd {
+	return t.start(t.beanrow, "run", "--state-dir", t.path("state"), "--http-listen", t.freeAddr())
+}
+
+func (t *trial) freeAddr() string { return testenv.Addr(testenv.FreePort(t)) }
 
 // body returns the body of a numbered job.
 func body(number int) []byte {
