@@ -47,6 +47,7 @@ type Channel struct {
 	message  []byte        // reused by Send
 	buffer   []byte        // read from the pipe; the part from start on is still to be returned
 	start    int
+	widened  bool
 }
 
 func newChannel(process *Process, to, from *os.File) *Channel {
@@ -78,6 +79,10 @@ func (c *Channel) Send(ticker Ticker, line, body []byte) error {
 	c.sent = 0
 	c.message = append(append(c.message[:0], line...), '\n')
 	if len(body) > worthCopying {
+		if !c.widened {
+			c.widened = true
+			widen(c.to)
+		}
 		return c.write(ticker, c.message, body, []byte{'\n'})
 	}
 	if body != nil {

@@ -1,6 +1,9 @@
 package runner
 
-import "syscall"
+import (
+	"os"
+	"syscall"
+)
 
 // pendingBytes is FIONREAD, the ioctl that counts the bytes waiting in a pipe.
 const pendingBytes = 0x4004667f
@@ -8,6 +11,9 @@ const pendingBytes = 0x4004667f
 func groupAttr() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true}
 }
+
+// widen does nothing, because pipes grow by themselves here.
+func widen(*os.File) {}
 
 // BecomeSubreaper does nothing: on macOS, launchd adopts every orphan.
 func BecomeSubreaper() error { return nil }

@@ -47,7 +47,8 @@ type conn struct {
 	client *beanstalk.Conn
 	in     *bufio.Reader
 	out    []byte
-	err    error // why it is closed
+	spare  []byte // the body of a deleted job, for the next reserve to read into
+	err    error  // why it is closed
 
 	instance   string // differs after each restart of the server
 	maxJobSize int

@@ -210,6 +210,7 @@ func (c *Consumer) deleteAndReserve(h *hold) (next reply, deleted bool, err erro
 	if conn.rider.deleted {
 		h.end(errSettled)
 		c.q.ledger.forget(h.id)
+		conn.spare = h.body
 		return next, true, nil
 	}
 	h.settling = conn.err != nil

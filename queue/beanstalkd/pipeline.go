@@ -192,11 +192,15 @@ func (c *conn) finish(word string, args []byte) (reply, error) {
 	if err != nil || size < 0 || size > largestBody {
 		return reply{}, c.fail(errProtocol)
 	}
-	body := make([]byte, size+len("\r\n"))
+	var body []byte
+	if word == replyReserved && cap(c.spare) <= 2*size {
+		body, c.spare = c.spare, nil
+	}
+	body = slices.Grow(body[:0], size+len("\r\n"))[:size+len("\r\n")]
 	if _, err := io.ReadFull(c.in, body); err != nil {
 		return reply{}, c.fail(err)
 	}
-	r.body = body[:size:size]
+	r.body = body[:size]
 	return r, nil
 }
 
@@ -219,7 +223,7 @@ func (c *conn) reserve(tubes []string, wait time.Duration) (reply, error) {
 	}
 	c.socket.wait = wait
 	r, err := c.exchange(replyReserved, replyTimedOut, replyDeadline)
-	c.socket.wait = 0
+	c.socket.wait, c.spare = 0, nil
 	return r, err
 }
 
