@@ -16,6 +16,7 @@ type Config struct {
 	HTTP       HTTP
 	Log        Log
 	Control    Control
+	Fleet      bool   // it takes part in the fleet of its queue
 	MaxWorkers int    // cap on the workers of all pools; 0 is none
 	Pools      []Pool // in file order
 	Schedules  []Schedule
@@ -77,6 +78,8 @@ type Schedule struct {
 	Name string
 	Next func(after time.Time) time.Time // the first firing after a time
 	When string                          // the timing as written, time zone included
+
+	OneHost bool // only one host of the fleet fires it each time
 
 	Tube     string // with Body, Priority and TTR: the job to put
 	Body     string

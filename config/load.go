@@ -124,7 +124,7 @@ func decode(path string, root *yaml.Node, flags *pflag.FlagSet) (*Config, *loade
 		config.Pools = append(config.Pools, decodePool(entry, defaults, config.Queue.Source))
 	}
 	for _, entry := range schedules {
-		config.Schedules = append(config.Schedules, decodeSchedule(entry, defaults))
+		config.Schedules = append(config.Schedules, decodeSchedule(entry, defaults, config.Fleet))
 	}
 	for _, section := range parts.alerts {
 		config.Alerts = decodeAlerts(section, defaults)

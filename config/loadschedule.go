@@ -14,7 +14,7 @@ type scheduleDraft struct {
 	every time.Duration
 }
 
-func decodeSchedule(v value, defaults map[string]value) Schedule {
+func decodeSchedule(v value, defaults map[string]value, inFleet bool) Schedule {
 	s := &scheduleDraft{zone: time.Local}
 	s.Name, s.Process.Directory = v.name, v.dir
 	keys := scheduleKeys(s)
@@ -29,6 +29,9 @@ func decodeSchedule(v value, defaults map[string]value) Schedule {
 	v.onlyWith("cron", "timezone")
 	v.onlyWith("tube", "body", "priority", "ttr")
 	v.onlyWith("command", append(names(processKeys(&s.Process)), "timeout")...)
+	if s.OneHost && !inFleet {
+		v.given["one_host"].failf(`needs the fleet; remove "fleet: false"`)
+	}
 
 	if s.cron != nil {
 		s.When, _ = v.given["cron"].text()

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -41,6 +42,8 @@ type ScheduleStatus struct {
 	Running bool      `json:"running"`
 	Error   string    `json:"error,omitempty"` // of the last firing
 	Skipped int64     `json:"skipped"`         // firings that would have overlapped
+
+	Elsewhere bool `json:"elsewhere,omitempty"` // the last firing was another host's
 }
 
 // Schedules describes the schedules.
@@ -162,8 +165,6 @@ func (c *scheduler) tick(ctx context.Context, t *timer, next func(time.Time) tim
 	}
 }
 
-var errOverlap = errors.New("its last firing is not over")
-
 func (c *scheduler) fire(ctx context.Context, t *timer, at time.Time) {
 	c.mu.Lock()
 	cfg, source, job, overlaps := t.cfg, c.source, t.job, t.status.Running
@@ -171,16 +172,28 @@ func (c *scheduler) fire(ctx context.Context, t *timer, at time.Time) {
 	c.mu.Unlock()
 
 	var err error
-	switch {
+	act := func(last string) string {
+		if len(cfg.Process.Command) > 0 {
+			err = c.supervisor.RunCommand(c.supervisor.forced, Command{
+				Name: cfg.Name, Process: cfg.Process, Timeout: cfg.Timeout,
+				Variables: map[string]string{"BEANROW_SCHEDULE": cfg.Name},
+			})
+		} else {
+			job, err = c.put(ctx, cfg, source, cmp.Or(last, job))
+		}
+		return job
+	}
+	switch turns := c.supervisor.Turns; {
 	case overlaps:
-		err = errOverlap
-	case len(cfg.Process.Command) > 0:
-		err = c.supervisor.RunCommand(c.supervisor.forced, Command{
-			Name: cfg.Name, Process: cfg.Process, Timeout: cfg.Timeout,
-			Variables: map[string]string{"BEANROW_SCHEDULE": cfg.Name},
-		})
+		err = ErrOverlap
+	case !cfg.OneHost:
+		act(job)
+	case turns == nil:
+		err = errors.New("one_host needs the fleet, and beanrow was started without it")
 	default:
-		job, err = c.put(ctx, cfg, source, job)
+		if refusal := turns.Take(ctx, Firing{cfg.Name, at, cfg.Next(time.Now())}, act); refusal != nil {
+			err = refusal
+		}
 	}
 
 	c.mu.Lock()
@@ -189,14 +202,17 @@ func (c *scheduler) fire(ctx context.Context, t *timer, at time.Time) {
 	}
 	level, message := slog.LevelDebug, "a schedule fired"
 	switch {
-	case errors.Is(err, errOverlap):
+	case errors.Is(err, ErrOverlap):
 		t.status.Skipped++
 		level, message = slog.LevelWarn, "skipped a schedule, because "+err.Error()
+	case errors.Is(err, ErrElsewhere):
+		t.status.Last, t.status.Error, t.status.Elsewhere = at, "", true
+		message = "skipped a schedule, because " + err.Error()
 	case err != nil:
-		t.status.Last, t.status.Error = at, headline(err)
+		t.status.Last, t.status.Error, t.status.Elsewhere = at, headline(err), false
 		level, message = slog.LevelError, "a schedule failed: "+headline(err)
 	default:
-		t.status.Last, t.status.Error = at, ""
+		t.status.Last, t.status.Error, t.status.Elsewhere = at, "", false
 	}
 	c.mu.Unlock()
 	c.supervisor.Logs.Logger().Log(ctx, level, message, "pool", cfg.Name)
@@ -213,7 +229,7 @@ func (c *scheduler) put(ctx context.Context, cfg config.Schedule, source config.
 		// beanstalkd reuses ids after a restart, so the id alone does not say whose job it is.
 		job, err := q.Peek(ctx, last)
 		if err == nil && job.State != queue.Buried && job.Tube == cfg.Tube && string(job.Body) == cfg.Body {
-			return last, errOverlap
+			return last, ErrOverlap
 		}
 	}
 	jobs := []queue.NewJob{{Tube: cfg.Tube, Body: []byte(cfg.Body), Priority: cfg.Priority, TTR: cfg.TTR}}

@@ -26,6 +26,7 @@ type Options struct {
 	Env  []string // what every process inherits
 	// Failed, if set, hears of each run that failed. It runs on the job's slot, so it must not wait.
 	Failed func(Failure)
+	Turns  Turns // nil outside a fleet
 }
 
 // Supervisor runs the pools and schedules of one configuration. Its methods may be called from any goroutine.

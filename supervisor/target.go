@@ -80,6 +80,13 @@ func (s *Supervisor) findPools(names []string) ([]*pool, error) {
 	return found.pools, err
 }
 
+// Has reports whether a name, as in a command, means any pool here.
+func (s *Supervisor) Has(name string) bool {
+	base, _, _ := strings.Cut(name, ":")
+	_, err := s.find([]string{base})
+	return err == nil
+}
+
 func match(pools []*pool, name string) []*pool {
 	if i := slices.IndexFunc(pools, func(p *pool) bool { return p.name == name }); i >= 0 {
 		return pools[i : i+1]

@@ -113,9 +113,10 @@ const orphanGrace = 2 * time.Second
 
 func (a *app) serve(socket net.Listener, previous state.Holder) error {
 	a.desk = jobs.New(a.feeds)
+	turns, joinFleet := a.enlist()
 	a.supervisor = supervisor.New(a.Config, supervisor.Options{
 		Open: a.queues.Open, Logs: a.logs, Env: append(os.Environ(), "BEANROW_STATE_DIR="+string(a.dir)),
-		Failed: a.desk.Failures.Add,
+		Failed: a.desk.Failures.Add, Turns: turns,
 	})
 	go a.desk.Run(a.ctx)
 	api := &http.Server{
@@ -139,8 +140,9 @@ func (a *app) serve(socket net.Listener, previous state.Holder) error {
 
 	// The order of the shutdown: schedules, jobs and workers; alerts; what they left running; the queue, which all of
 	// those may put jobs into; the log; and last the control socket, through which an operator watches all this.
-	stopAlerts := a.startAlerts()
+	stopAlerts, leaveFleet := a.startAlerts(), joinFleet()
 	a.supervisor.Run(a.ctx)
+	leaveFleet()
 	stopAlerts()
 	if a.Load != nil {
 		runner.StopDescendants(orphanGrace)

@@ -33,6 +33,7 @@ type desk struct {
 	operations
 	place jobs.Place // as the flags chose it
 	local bool
+	feeds []supervisor.Feed // if it is local
 	close func()
 }
 
@@ -112,7 +113,7 @@ func localDesk(cfg *config.Config, place jobs.Place, absent error) (*desk, error
 		return nil, absent
 	}
 	local := jobs.New(func() []supervisor.Feed { return feeds })
-	return &desk{operations: local, place: place, local: true, close: func() { _ = queues.Close() }}, nil
+	return &desk{operations: local, place: place, local: true, feeds: feeds, close: func() { _ = queues.Close() }}, nil
 }
 
 // stoppedQueue is the bundled queue while no instance runs it. Its tubes must not be taken for another queue's.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"time"
@@ -25,18 +26,22 @@ func operation(cmd *cobra.Command, request *control.Request, fill func(args []st
 				return err
 			}
 		}
+		report := func(e control.Event) { printEvent(cmd, e) }
 		client, err := connect(cmd)
-		if err != nil {
+		switch {
+		case err != nil && request.Fleet:
+			return restartFleetFromOutside(cmd, err, *request, report)
+		case err != nil:
 			return err
 		}
-		return client.Command(cmd.Context(), cmd.Name(), *request, func(e control.Event) { printEvent(cmd, e) })
+		return client.Command(cmd.Context(), cmd.Name(), *request, report)
 	}
 	return cmd
 }
 
 func printEvent(cmd *cobra.Command, e control.Event) {
-	if e.Pool != "" {
-		e.Text = e.Pool + ": " + e.Text
+	if subject := cmp.Or(e.Host, e.Pool); subject != "" {
+		e.Text = subject + ": " + e.Text
 	}
 	if e.Warning {
 		warn(cmd, e.Text)
@@ -65,6 +70,7 @@ func restartCommand() *cobra.Command {
 			"If the pool's check fails or the new code does not boot, the old workers stay and it exits 1.",
 	}
 	cmd.Flags().BoolVar(&request.Drain, "wait-drained", false, "also wait for the jobs that old workers are finishing")
+	cmd.Flags().BoolVar(&request.Fleet, "fleet", false, "restart on each host of this app's queue, and report on each")
 	return operation(cmd, &request, nil)
 }
 

@@ -19,23 +19,21 @@ import (
 )
 
 func statusCommand() *cobra.Command {
-	var asJSON, watch bool
+	var asJSON, watch, ofFleet bool
 	cmd := &cobra.Command{
 		Use: "status [POOL...]", Short: "Show the pools, their backlog and their workers", ValidArgsFunction: completePools,
 		RunE: func(cmd *cobra.Command, pools []string) error {
 			for ; ; time.Sleep(time.Second) {
-				status, err := fetchStatus(cmd, pools)
-				if err != nil {
-					return err
-				}
 				var page bytes.Buffer
 				if watch && !asJSON && term.IsTerminal(int(os.Stdout.Fd())) {
 					page.WriteString("\x1b[H\x1b[2J")
 				}
-				if asJSON {
-					_ = printJSON(&page, status)
-				} else {
-					printStatus(&page, status)
+				show := showStatus
+				if ofFleet {
+					show = showFleet
+				}
+				if err := show(cmd, &page, pools, asJSON); err != nil {
+					return err
 				}
 				if _, err := page.WriteTo(cmd.OutOrStdout()); err != nil || !watch {
 					return err
@@ -45,7 +43,20 @@ func statusCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "show it again each second")
+	cmd.Flags().BoolVar(&ofFleet, "fleet", false, "list the hosts of this app's queue instead")
 	return cmd
+}
+
+func showStatus(cmd *cobra.Command, w io.Writer, pools []string, asJSON bool) error {
+	status, err := fetchStatus(cmd, pools)
+	switch {
+	case err != nil:
+		return err
+	case asJSON:
+		return printJSON(w, status)
+	}
+	printStatus(w, status)
+	return nil
 }
 
 func fetchStatus(cmd *cobra.Command, pools []string) (control.Status, error) {
@@ -133,6 +144,9 @@ func printSchedules(w io.Writer, schedules []supervisor.ScheduleStatus) {
 			last = "failed: " + s.Error
 		case !s.Last.IsZero():
 			last = roughly(time.Since(s.Last).Seconds()) + " ago"
+			if s.Elsewhere {
+				last += ", on another host"
+			}
 		}
 		t.row(s.Name, s.When, next, last)
 	}

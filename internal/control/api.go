@@ -2,7 +2,9 @@
 package control
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/beanrow/beanrow/config"
@@ -39,6 +41,7 @@ type Request struct {
 	Workers *int     `json:"workers,omitempty"` // scale; absent to follow the file again
 	Signal  int      `json:"signal,omitempty"`  // signal
 	Drain   bool     `json:"drain,omitempty"`   // restart
+	Fleet   bool     `json:"fleet,omitempty"`   // restart
 	DryRun  bool     `json:"dry_run,omitempty"` // reload
 	Force   bool     `json:"force,omitempty"`   // shutdown
 
@@ -46,8 +49,18 @@ type Request struct {
 	Timeout float64 `json:"timeout,omitempty"`
 }
 
+// Bound applies the request's timeout.
+func (r Request) Bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	if r.Timeout <= 0 {
+		return context.WithCancel(ctx)
+	}
+	timeout := time.Duration(r.Timeout * float64(time.Second))
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("stopped waiting after %s", timeout))
+}
+
 // Event is one line of a command's answer. The last one has Done.
 type Event struct {
+	Host    string             `json:"host,omitempty"` // restart in a fleet
 	Pool    string             `json:"pool,omitempty"`
 	Text    string             `json:"text,omitempty"`
 	Warning bool               `json:"warning,omitempty"`

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"sync"
 	"syscall"
-	"time"
 
+	"github.com/beanrow/beanrow/internal/fleet"
 	"github.com/beanrow/beanrow/internal/jobs"
 	"github.com/beanrow/beanrow/internal/logs"
 	"github.com/beanrow/beanrow/supervisor"
@@ -20,6 +20,7 @@ type App interface {
 	Status(ctx context.Context, pools []string) (Status, error)
 	Reload(ctx context.Context, dryRun bool, report func(Event), only ...string) error
 	Shutdown(ctx context.Context, force bool) error
+	Fleet() (fleet.Fleet, error)
 }
 
 // Server answers the API.
@@ -47,6 +48,10 @@ func (s *Server) Handler() http.Handler {
 	mux.HandleFunc("GET /api/instance", func(w http.ResponseWriter, _ *http.Request) { reply(w, s.App.Instance(), nil) })
 	mux.HandleFunc("GET /api/status", func(w http.ResponseWriter, r *http.Request) {
 		status, err := s.App.Status(r.Context(), r.URL.Query()["pool"])
+		reply(w, status, err)
+	})
+	mux.HandleFunc("GET /api/fleet", func(w http.ResponseWriter, r *http.Request) {
+		status, err := ListFleet(r.Context(), s.App.Fleet)
 		reply(w, status, err)
 	})
 	mux.HandleFunc("POST /api/commands/{name}", s.command)
@@ -108,13 +113,8 @@ func (s *Server) command(w http.ResponseWriter, r *http.Request) {
 	if !decode(w, r, maxRequest, &request) {
 		return
 	}
-	ctx := r.Context()
-	if request.Timeout > 0 {
-		timeout := time.Duration(request.Timeout * float64(time.Second))
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("stopped waiting after %s", timeout))
-		defer cancel()
-	}
+	ctx, cancel := request.Bound(r.Context())
+	defer cancel()
 	answer := newLines(w)
 	err := s.run(ctx, r.PathValue("name"), request, func(e Event) { _ = answer.send(e) })
 	_ = answer.send(Event{Done: true, Error: AsError(err)})
@@ -124,6 +124,9 @@ func (s *Server) run(ctx context.Context, name string, r Request, report func(Ev
 	progress := func(pool, text string) { report(Event{Pool: pool, Text: text}) }
 	switch name {
 	case "restart":
+		if r.Fleet {
+			return RestartFleet(ctx, s.App.Fleet, r, report)
+		}
 		return s.Supervisor.Restart(ctx, r.Pools, r.Drain, progress)
 	case "reload":
 		return s.App.Reload(ctx, r.DryRun, report, r.Pools...)

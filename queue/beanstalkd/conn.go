@@ -53,6 +53,7 @@ type conn struct {
 	instance   string // differs after each restart of the server
 	maxJobSize int
 	cleared    bool // see holds.secure
+	boardless  bool // it has turned out not to be the bundled queue
 
 	used    string
 	watched []string // sorted
@@ -174,7 +175,7 @@ func (c *conn) listTubes() (tubes []string, err error) {
 		return err
 	})
 	slices.Sort(tubes)
-	return tubes, err
+	return slices.DeleteFunc(tubes, isBoard), err
 }
 
 type serverStats struct {

@@ -18,7 +18,7 @@ func (q *Queue) Peek(ctx context.Context, id string) (queue.Record, error) {
 	var records []queue.Record
 	err := q.inBatches(ctx, []string{id}, 1, func(c *conn, ids []uint64) error {
 		stats, err := c.jobStats(ids...)
-		if err == nil && stats[0].state != "" {
+		if err == nil && stats[0].state != "" && !isBoard(stats[0].tube) {
 			records, err = q.records(c, stats)
 		}
 		return err

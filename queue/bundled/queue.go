@@ -51,6 +51,7 @@ type Queue struct {
 	options Options
 	log     *wal.Log
 	clock   clock
+	board   board
 
 	mu       sync.Mutex
 	core     *core.Queue

@@ -30,7 +30,8 @@ type Queue struct {
 func Run(t *testing.T, open func(t *testing.T) Queue) {
 	// The promises mostly wait, so they all run at once, which t.Parallel would cap at the number of cores.
 	var running sync.WaitGroup
-	for _, group := range []map[string]promise{putPromises, reservePromises, holdPromises, inspectPromises} {
+	groups := []map[string]promise{putPromises, reservePromises, holdPromises, inspectPromises, boardPromises}
+	for _, group := range groups {
 		for name, check := range group {
 			running.Go(func() {
 				t.Run(name, func(t *testing.T) {

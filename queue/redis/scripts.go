@@ -14,7 +14,7 @@ var sources embed.FS
 // scripts are the operations, built for one layout. Each may run twice for one request without harm, because the client
 // sends a request again when it gets no reply.
 type scripts struct {
-	step, touch, sweep, put, stats, page, peek, mend *goredis.Script
+	step, touch, sweep, put, stats, page, peek, mend, pin *goredis.Script
 }
 
 func newScripts(layout Layout) scripts {
@@ -32,6 +32,7 @@ func newScripts(layout Layout) scripts {
 	return scripts{
 		step: build("promote", "step"), touch: build("touch"), sweep: build("promote", "sweep"), put: build("put"),
 		stats: build("stats"), page: build("record", "page"), peek: build("record", "peek"), mend: build("record", "mend"),
+		pin: build("pin"),
 	}
 }
 

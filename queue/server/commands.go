@@ -17,6 +17,8 @@ func (c *conn) run(r *request) error {
 		return c.put(r)
 	case reserve, reserveWithTimeout:
 		return c.reserve(r)
+	case pin:
+		return c.pin(r)
 	case quit:
 		return io.EOF
 	case kick:

@@ -37,6 +37,7 @@ const (
 	reserveJob
 	kickJob
 	quit
+	pin
 	verbs
 )
 
@@ -67,6 +68,7 @@ var grammar = [verbs]struct{ name, arguments string }{
 	reserveJob:         {"reserve-job", "i"},
 	kickJob:            {"kick-job", "i"},
 	quit:               {"quit", ""},
+	pin:                {"pin", "tn"},
 }
 
 // request is a command line.
