@@ -94,7 +94,8 @@ func TestFleetOfUnlikeHostsIsRestartedFromOutside(t *testing.T) {
 	a = a.site.run()
 	s.await("the host has answered", func() bool {
 		hosts := s.must("status", "--fleet")
-		return strings.Contains(hosts, a.label()) && strings.Count(hosts, "skipped") == 2 && strings.Contains(hosts, "2 hosts")
+		return strings.Contains(hosts, a.label()) && strings.Count(hosts, "skipped") == 2 &&
+			strings.Contains(hosts, "2 hosts")
 	})
 	if first, second := a.pool("q").Generation, alone.pool("q").Generation; first != 1 || second != 1 {
 		s.Fatalf("generations %d and %d", first, second)

@@ -74,11 +74,11 @@ schedules: {tick: {every: 1s, tube: good, one_host: true}}
 
 	// Mistakes in and near a URL must not be answered with a quote of it.
 	for _, queue := range []string{
-		"redis://:" + secret + "@host:port", "redis://:" + secret + "@", "redis://" + secret + ":" + secret,
-		"redis://:" + secret + "%zz@host", "redis://:a?" + secret + "@host", "redis://host?password=" + secret,
-		"redis://host/" + secret, "redis:/:" + secret + "@host", "mysql://ann:" + secret + "@host",
-		"beanstalkd://ann:" + secret + "@host", "redis+sentinel://host?sentinel_password=" + secret,
+		"redis://:SECRET@ADDR:port", "redis://:SECRET@", "redis://ann:SECRET", "redis://:SECRET%zz@ADDR",
+		"redis://:a?b=SECRET@ADDR", "redis://ADDR?password=SECRET", "redis://ADDR/SECRET", "redis:/:SECRET@ADDR",
+		"mysql://ann:SECRET@ADDR", "beanstalkd://ann:SECRET@ADDR", "redis+sentinel://ADDR?sentinel_password=SECRET",
 	} {
+		queue = strings.NewReplacer("SECRET", secret, "ADDR", away).Replace(queue)
 		s.write("workers.yaml", "queue: '"+queue+"'\npools: {q: {command: 'true'}}")
 		all.WriteString(s.wantCode(s.try("check"), 2, "workers.yaml:1").stderr)
 		all.WriteString(s.wantCode(s.try("tubes", "--queue", queue), 2).stderr)
