@@ -72,6 +72,7 @@ func TestWorkGoesOnThroughASentinelFailover(t *testing.T) {
 	s.write("end", "") // the verdicts have to wait for the new master
 	s.awaitLines("done", len(held)+len(before))
 	b.site.put("q", after...)
+	s.awaitLines("done", len(held)+len(before)+len(after))
 	first, second := a.awaitDrained("q").Counts, b.awaitDrained("q").Counts
 	s.wantOnce("runs", held, before, after)
 	if first.LostLeases+second.LostLeases > 0 {
