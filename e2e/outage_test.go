@@ -92,3 +92,18 @@ func TestQueueThatRestartsEmptyLosesNoOtherJob(t *testing.T) {
 		s.wantLines("runs", "a", "b")
 	})
 }
+
+func TestScheduleDoesNotPileUpJobsOnAFrozenQueue(t *testing.T) {
+	onEach(t, externalQueues, func(s *site) {
+		s.configure("schedules: {tick: {every: 1s, tube: unworked}}")
+		i := s.run()
+		s.await("the job is put", func() bool { return !i.status().Schedules[0].Last.IsZero() })
+		s.server.Signal(syscall.SIGSTOP)
+		i.awaitLog("cannot put its job yet")
+		s.server.Signal(syscall.SIGCONT)
+		s.await("the firing is over", func() bool { return !i.status().Schedules[0].Running })
+		if jobs := s.jobs("unworked"); len(jobs) != 1 {
+			s.Fatalf("the tube has %d jobs", len(jobs))
+		}
+	})
+}

@@ -225,18 +225,10 @@ func (c *scheduler) put(ctx context.Context, cfg config.Schedule, source config.
 	if err != nil {
 		return last, err
 	}
-	if last != "" {
-		// beanstalkd reuses ids after a restart, so the id alone does not say whose job it is.
-		job, err := q.Peek(ctx, last)
-		if err == nil && job.State != queue.Buried && job.Tube == cfg.Tube && string(job.Body) == cfg.Body {
-			return last, ErrOverlap
-		}
-	}
-	jobs := []queue.NewJob{{Tube: cfg.Tube, Body: []byte(cfg.Body), Priority: cfg.Priority, TTR: cfg.TTR}}
 	for failures := 1; ; failures++ {
-		ids, err := q.Put(context.WithoutCancel(ctx), jobs)
-		if err == nil {
-			return ids[0], nil
+		id, err := putUnlessPending(ctx, q, cfg, last)
+		if err == nil || errors.Is(err, ErrOverlap) {
+			return id, err
 		}
 		if failures == 1 {
 			c.supervisor.Logs.Logger().Warn("a schedule cannot put its job yet", "pool", cfg.Name, "reason", err.Error())
@@ -245,4 +237,24 @@ func (c *scheduler) put(ctx context.Context, cfg config.Schedule, source config.
 			return last, err
 		}
 	}
+}
+
+func putUnlessPending(ctx context.Context, q queue.Queue, cfg config.Schedule, last string) (string, error) {
+	// A put that a frozen server leaves unanswered is still stored when it thaws, once for each try. Shards answer in part.
+	if stats, err := q.Stats(ctx, []string{cfg.Tube}); len(stats) == 0 {
+		return last, err
+	}
+	if last != "" {
+		// beanstalkd reuses ids after a restart, so the id alone does not say whose job it is.
+		job, err := q.Peek(ctx, last)
+		if err == nil && job.State != queue.Buried && job.Tube == cfg.Tube && string(job.Body) == cfg.Body {
+			return last, ErrOverlap
+		}
+	}
+	ids, err := q.Put(context.WithoutCancel(ctx),
+		[]queue.NewJob{{Tube: cfg.Tube, Body: []byte(cfg.Body), Priority: cfg.Priority, TTR: cfg.TTR}})
+	if err != nil {
+		return last, err
+	}
+	return ids[0], nil
 }
