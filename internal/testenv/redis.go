@@ -13,9 +13,11 @@ import (
 func Redis(t testing.TB, flags ...string) *Server {
 	t.Helper()
 	port := FreePort(t)
-	return Serve(t, port, "redis-server", append([]string{
+	server := Serve(t, port, "redis-server", append([]string{
 		"--bind", "127.0.0.1", "--port", strconv.Itoa(port), "--dir", t.TempDir(), "--save", "",
 	}, flags...)...)
+	RedisCLI(t, server, "ping") // it opens its other ports and its socket after this one, but before it answers
+	return server
 }
 
 // RedisCLI runs one command and returns its output. Arguments such as "-a" may come first.
@@ -30,15 +32,21 @@ func RedisCLI(t testing.TB, s *Server, args ...string) string {
 	return strings.TrimSpace(string(output))
 }
 
-// RedisCluster starts a cluster of three masters.
-func RedisCluster(t testing.TB) []*Server {
+// RedisCluster starts a cluster of three masters. Each calls flags, if given, for further ones.
+func RedisCluster(t testing.TB, flags ...func() []string) []*Server {
 	t.Helper()
 	var nodes []*Server
 	var meet []string
 	for _, slots := range [][2]string{{"0", "5460"}, {"5461", "10922"}, {"10923", "16383"}} {
 		bus := strconv.Itoa(FreePort(t))
-		node := Redis(t, "--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-announce-ip", "127.0.0.1",
-			"--cluster-require-full-coverage", "no")
+		settings := []string{
+			"--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-announce-ip", "127.0.0.1",
+			"--cluster-require-full-coverage", "no",
+		}
+		for _, more := range flags {
+			settings = append(settings, more()...)
+		}
+		node := Redis(t, settings...)
 		RedisCLI(t, node, "cluster", "addslotsrange", slots[0], slots[1])
 		if meet == nil {
 			meet = append(append([]string{"cluster", "meet"}, strings.Split(node.Addr, ":")...), bus)

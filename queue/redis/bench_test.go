@@ -26,8 +26,7 @@ func BenchmarkAdvance(b *testing.B) {
 
 func drain(b *testing.B, q queue.Queue, consumers, tubes int) {
 	jobs := make([]queue.NewJob, b.N+consumers)
-	for i := range jobs {
-		body := fmt.Sprintf(`{"uuid":%q,"data":%q,"attempts":0}`, rand.Text(), strings.Repeat("x", 196))
+	for i, body := range samplePayloads(len(jobs)) {
 		jobs[i] = queuetest.Job(fmt.Sprint("t", i*tubes/len(jobs)), body)
 	}
 	_, err := q.Put(b.Context(), jobs)
@@ -59,4 +58,26 @@ func drain(b *testing.B, q queue.Queue, consumers, tubes int) {
 	if left, err := q.Stats(b.Context(), []string{entry}); err != nil || len(left) > 0 && left[0].Ready > 0 {
 		b.Fatalf("left %+v, %v", left, err)
 	}
+}
+
+// BenchmarkPeekDeep looks up the last of 200,000 ready jobs.
+func BenchmarkPeekDeep(b *testing.B) {
+	for _, layout := range []redis.Layout{redis.List, redis.Laravel} {
+		b.Run(string(layout), func(b *testing.B) {
+			q := open(b, urlOf(testenv.Redis(b)), redis.Options{Layout: layout})
+			ids := queuetest.Put(b, q, "a", samplePayloads(200_000)...)
+			for b.Loop() {
+				_, err := q.Peek(b.Context(), ids[len(ids)-1])
+				queuetest.Must(b, err)
+			}
+		})
+	}
+}
+
+func samplePayloads(count int) []string {
+	bodies := make([]string, count)
+	for i := range bodies {
+		bodies[i] = fmt.Sprintf(`{"uuid":%q,"data":%q,"attempts":0}`, rand.Text(), strings.Repeat("x", 196))
+	}
+	return bodies
 }

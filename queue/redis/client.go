@@ -52,6 +52,9 @@ func newClient(u redisurl.URL, connections, buffer int) goredis.UniversalClient 
 		// A node that died sends no redirect, so only a reload finds the replica that took its place.
 		cluster.ClusterStateReloadInterval = time.Second
 		cluster.DisableRoutingPolicies = true
+		if u.TLS {
+			cluster.TLSConfig = &tls.Config{} // dial has the real one; this makes the library ask for the nodes' TLS ports
+		}
 		return goredis.NewClusterClient(cluster)
 	}
 	if u.Master != "" {

@@ -141,3 +141,19 @@ func TestEqualBareBodiesArePurgedOneByOne(t *testing.T) {
 	}
 	queuetest.ExpectStats(t, q, queue.Stats{Tube: "a", Delayed: 1})
 }
+
+func TestJobsAreFoundOnAnyPageOfALongList(t *testing.T) {
+	inBothLayouts(t, func(t *testing.T, s setting) {
+		q, bodies := open(t, urlOf(s.Server), redis.Options{Layout: s.layout}), samplePayloads(5000)
+		bodies[4000] = `{"attempts":0}` // it has no id of its own
+		ids := queuetest.Put(t, q, "a", bodies...)
+		for _, i := range []int{0, 31, 32, 4000, 4999} {
+			if job, err := q.Peek(t.Context(), ids[i]); err != nil || string(job.Body) != bodies[i] {
+				t.Fatalf("job %d is %q, %v", i, job.Body, err)
+			}
+		}
+		if n, err := q.Remove(t.Context(), []string{ids[4999], ids[7], ids[2500]}); n != 3 || err != nil {
+			t.Fatalf("Remove gave %d, %v", n, err)
+		}
+	})
+}

@@ -43,6 +43,7 @@ type tube struct {
 	news    uint64 // counts the reports that it has one
 	blocked bool   // a goroutine waits on its list
 	err     error  // of the last request, until a sweep succeeds
+	sweeps  int    // asked for since the one under way began, which counts too
 	healed  time.Time
 	seen    time.Time // when it was last known to hold jobs
 }

@@ -15,6 +15,9 @@ import (
 // mendBatch is how many jobs one script kicks or removes. Each removal from a list walks it up to the job.
 const mendBatch = 100
 
+// maxSought is how many names the server looks for by itself. More come from a scan, and lie close together.
+const maxSought = 16
+
 // target is a job to kick or remove. Its key and entry are empty until a search has found it bare.
 type target struct {
 	name, key, entry string
@@ -120,11 +123,15 @@ func (q *Queue) search(
 	for _, name := range names {
 		wanted[q.likeness(name)] = append(wanted[q.likeness(name)], name)
 	}
+	var sought []string
+	if len(names) <= maxSought {
+		sought = names
+	}
 	walks := map[shelf]func() (sighting, bool){}
 	for _, s := range places {
 		if slices.ContainsFunc(names, func(name string) bool { return q.mayBeOn(s, name) }) {
 			next, stop := iter.Pull(func(yield func(sighting) bool) {
-				_, failure := q.walk(ctx, tube, s, yield)
+				_, failure := q.walk(ctx, tube, s, sought, yield)
 				err = cmp.Or(err, failure)
 			})
 			defer stop()
@@ -137,7 +144,7 @@ func (q *Queue) search(
 			like := q.likeness(job.name)
 			if waiting := wanted[like]; !more {
 				delete(walks, s)
-			} else if waiting != nil {
+			} else if waiting != nil && job.name != "" {
 				found(waiting[0], s, job)
 				if wanted[like] = waiting[1:]; len(waiting) == 1 {
 					delete(wanted, like)

@@ -3,7 +3,6 @@ package redis
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -70,25 +69,45 @@ func (l *lookout) sweep() {
 		l.mu.Lock()
 		l.sweepAt = time.Time{}
 		l.sweepIn(sweepGap)
-		tubes := slices.Collect(maps.Values(l.tubes))
+		var tubes []*tube
+		for _, t := range l.tubes {
+			if t.sweeps++; t.sweeps == 1 {
+				tubes = append(tubes, t)
+			}
+		}
 		l.mu.Unlock()
 
-		keys := make([][]string, len(tubes))
-		for i, t := range tubes {
-			keys[i] = t.keys
+		// A node that is frozen must not hold up the tubes of the others.
+		for _, group := range l.q.byServer(l.ctx, tubes) {
+			l.running.Go(func() { l.sweepServer(group) })
 		}
-		replies, errs := l.q.runEach(l.ctx, l.q.scripts.sweep, keys)
-		for i, t := range tubes {
-			result, err := replies[i], errs[i]
-			if err == nil && len(result) > 3 {
-				result, err = l.expire(t, result)
-			}
-			if err != nil {
-				l.fail(t, err)
-			} else {
-				l.swept(t, result)
-			}
+	}
+}
+
+func (l *lookout) sweepServer(tubes []*tube) {
+	keys := make([][]string, len(tubes))
+	for i, t := range tubes {
+		keys[i] = t.keys
+	}
+	replies, errs := l.q.runEach(l.ctx, l.q.scripts.sweep, keys)
+	for i, t := range tubes {
+		result, err := replies[i], errs[i]
+		if err == nil && len(result) > 3 {
+			result, err = l.expire(t, result)
 		}
+		if err != nil {
+			l.fail(t, err)
+		} else {
+			l.swept(t, result)
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, t := range tubes {
+		if t.sweeps > 1 && t.err == nil {
+			l.sweepIn(0) // this one may have come too early for what the other was to find
+		}
+		t.sweeps = 0
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/beanrow/beanrow/queue"
 )
@@ -29,10 +30,11 @@ var (
 
 // Bounds on a page of jobs. Pages start small, because many scans want only the first few.
 const (
-	firstPage    = 32
-	largestPage  = 512
-	maxPageBytes = 4 << 20
-	allLeases    = 10_000 // in one page, because each touch moves a lease to the end
+	firstPage         = 32
+	largestPage       = 512
+	largestSiftedPage = 2048
+	maxPageBytes      = 4 << 20
+	allLeases         = 10_000 // in one page, because each touch moves a lease to the end
 )
 
 // sighting is a job on a shelf.
@@ -49,7 +51,7 @@ func (q *Queue) Scan(ctx context.Context, tube string, states []queue.State, eac
 	}
 	for _, s := range shelves {
 		if slices.Contains(states, s.state) {
-			if more, err := q.walk(ctx, tube, s, func(job sighting) bool { return each(job.Record) }); !more {
+			if more, err := q.walk(ctx, tube, s, nil, func(job sighting) bool { return each(job.Record) }); !more {
 				return err
 			}
 		}
@@ -57,9 +59,15 @@ func (q *Queue) Scan(ctx context.Context, tube string, states []queue.State, eac
 	return nil
 }
 
-// walk visits the jobs on a shelf, and reports whether it came to the end.
-func (q *Queue) walk(ctx context.Context, tube string, s shelf, each func(sighting) bool) (bool, error) {
-	keys, size := q.keysOf(tube), firstPage
+// walk visits the jobs on a shelf, and reports whether it came to the end. With names to seek, the server leaves out
+// most other jobs, and a blank sighting marks the end of each page.
+func (q *Queue) walk(
+	ctx context.Context, tube string, s shelf, sought []string, each func(sighting) bool,
+) (bool, error) {
+	keys, size, largest := q.keysOf(tube), firstPage, largestPage
+	if sought != nil {
+		largest = largestSiftedPage
+	}
 	if s.key == "leases" {
 		size = allLeases
 	}
@@ -70,7 +78,7 @@ func (q *Queue) walk(ctx context.Context, tube string, s shelf, each func(sighti
 		if err := ctx.Err(); err != nil {
 			return false, err
 		}
-		args := append([]any{s.key, s.part, size, anchor, place, removed}, memory...)
+		args := append([]any{s.key, s.part, size, anchor, place, removed, strings.Join(sought, " ")}, memory...)
 		page, err := q.run(ctx, q.scripts.page, keys, args...)
 		if err != nil {
 			return false, err
@@ -86,7 +94,10 @@ func (q *Queue) walk(ctx context.Context, tube string, s shelf, each func(sighti
 		if place == "" {
 			return true, nil
 		}
-		size = min(2*size, largestPage, 1+len(jobs)*maxPageBytes/(bytes+1))
+		if sought != nil && !each(sighting{}) {
+			return false, nil
+		}
+		size = min(2*size, largest, 1+size*maxPageBytes/(max(bytes, page.number(4))+1))
 	}
 }
 

@@ -3,6 +3,8 @@ package redis
 import (
 	"context"
 	"embed"
+	"maps"
+	"slices"
 	"strings"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -59,6 +61,23 @@ func (q *Queue) run(ctx context.Context, script *goredis.Script, keys []string, 
 	defer cancel()
 	result, err := script.Run(ctx, q.client, keys, args...).Slice()
 	return result, q.explain(err)
+}
+
+// byServer groups tubes by the server that has them. In a pipeline over several nodes of a cluster, the library fails
+// each command when one node is down. The tubes that have no server now form a group too.
+func (q *Queue) byServer(ctx context.Context, tubes []*tube) [][]*tube {
+	cluster, is := q.client.(*goredis.ClusterClient)
+	if !is {
+		return [][]*tube{tubes}
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	groups := map[*goredis.Client][]*tube{}
+	for _, t := range tubes {
+		master, _ := cluster.MasterForKey(ctx, t.keys[0])
+		groups[master] = append(groups[master], t)
+	}
+	return slices.Collect(maps.Values(groups))
 }
 
 // runEach runs a script once for each tube, in one round trip to each server.

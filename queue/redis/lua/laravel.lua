@@ -137,6 +137,19 @@ local function may_be_bare()
   return true
 end
 
+-- sieve returns a quick test that each entry with one of the names passes, or nil if a name may be a digest, which the
+-- entry does not hold.
+local function sieve(names)
+  for _, name in ipairs(names) do
+    if #name == 16 then return end
+  end
+  return function(entry)
+    for _, name in ipairs(names) do
+      if entry:find(name, 1, true) then return true end
+    end
+  end
+end
+
 local function unlist(t, _, entry)
   if call('LREM', t.ready, 1, entry) == 0 then return false end
   call('LPOP', t.index)

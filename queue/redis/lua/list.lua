@@ -108,6 +108,13 @@ local function may_be_bare(t, id)
   return #id < 30 or call('ZSCORE', t.index, id) ~= false
 end
 
+-- sieve returns a quick test that each bare entry with one of the names passes.
+local function sieve(names)
+  local sums = {}
+  for _, name in ipairs(names) do sums[name:sub(1, 16)] = true end
+  return function(entry) return sums[digest(entry)] end
+end
+
 local function unlist(t, id, entry)
   if not may_be_bare(t, id) or call('LREM', t.ready, HEAD, entry) == 0 then return false end
   call('ZREM', t.index, id)

@@ -2,12 +2,21 @@
 --
 -- ARGV: the key's name in the tube; which of a sorted set's members ("due", "later" or "all"); the page's size; the
 -- cursor, which is the entry that starts the page and its last known place; how many jobs the caller has removed from
--- the list since then; pairs for describe's memory.
--- Reply: the next cursor, whose place is empty at the end; the memory; the jobs.
+-- the list since then; the names of the only jobs that matter, with spaces between, if any; pairs for describe's memory.
+-- Reply: the next cursor, whose place is empty at the end; the memory; the jobs; the bytes that it went through.
 local t = tube_at(1)
 local name, part, size, anchor, place = ARGV[1], ARGV[2], tonumber(ARGV[3]), ARGV[4], tonumber(ARGV[5])
 local key, last, jobs = t[name], {}, {}
-for at = 7, #ARGV, 2 do last[ARGV[at]] = ARGV[at + 1] end
+for at = 8, #ARGV, 2 do last[ARGV[at]] = ARGV[at + 1] end
+
+local names, bytes = {}, 0
+for sought in ARGV[7]:gmatch('%S+') do names[#names + 1] = sought end
+local may_match = #names > 0 and sieve(names)
+
+local function matters(entry)
+  bytes = bytes + #entry
+  return not may_match or may_match(entry)
+end
 
 -- from_head returns a stretch of the list in the order that workers take it.
 local function from_head(first, count)
@@ -35,7 +44,9 @@ local function list_page()
   local first = place and resume() or 0
   local entries = from_head(first, size + 1)
   for i = 1, math.min(#entries, size) do
-    jobs[i] = record(t, entries[i], now, describe(t, entries[i], first + i - 1, last))
+    if matters(entries[i]) then
+      jobs[#jobs + 1] = record(t, entries[i], now, describe(t, entries[i], first + i - 1, last))
+    end
   end
   return entries[size + 1], tostring(first + size)
 end
@@ -53,9 +64,9 @@ local function set_page()
   for i = 1, math.min(#entries / 2, size) do
     local entry, at = entries[2 * i - 1], tonumber(entries[2 * i])
     if name == 'delayed' then
-      jobs[i] = record(t, entry, at, describe(t, entry))
+      if matters(entry) then jobs[#jobs + 1] = record(t, entry, at, describe(t, entry)) end
     elseif name == 'leases' then
-      jobs[i] = record(t, '', now, held(t, entry))
+      if matters(entry) then jobs[#jobs + 1] = record(t, '', now, held(t, entry)) end
     else
       jobs[i] = stored(t, entry, name == 'waiting' and at or now)
     end
@@ -69,4 +80,4 @@ for sum, id in pairs(last) do
   memory[#memory + 1] = sum
   memory[#memory + 1] = id
 end
-return {next_anchor or '', next_anchor and next_place or '', memory, jobs}
+return {next_anchor or '', next_anchor and next_place or '', memory, jobs, bytes}
