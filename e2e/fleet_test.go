@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -161,5 +162,21 @@ func TestSharedScheduleDoesNotOverlapAcrossHosts(t *testing.T) {
 			s.Fatalf("the tube has:\n%s", jobs)
 		}
 		s.write("end", "")
+	})
+}
+
+func TestHostsWithOnlyLaravelPoolsMeetOnTheAppsQueue(t *testing.T) {
+	onEach(t, externalQueues, func(s *site) {
+		a := installLaravel(s, ".").work("")
+		twin := *s // the same app, under another supervisor
+		twin.dir = s.path("twin")
+		twin.env = append(slices.Clone(s.env), "BEANROW_STATE_DIR="+twin.path("state"))
+		twin.configure("pools: {q: {mode: laravel, command: php artisan queue:work, directory: ..}}")
+		b := twin.run()
+		s.awaitHosts(2)
+		s.wantText(s.must("restart", "--fleet"), "2 of 2 hosts restarted")
+		if first, second := a.pool("q").Generation, b.pool("q").Generation; first != 2 || second != 2 {
+			s.Fatalf("generations %d and %d", first, second)
+		}
 	})
 }

@@ -62,7 +62,7 @@ schedules: {tick: {every: 1s, tube: good, one_host: true}}
 	api := http.Client{Transport: &http.Transport{DisableKeepAlives: true,
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return state.Dir(s.path("state")).Dial(ctx) },
 	}}
-	for _, path := range []string{"/api/instance", "/api/history", "/healthz", "/readyz"} {
+	for _, path := range []string{"/metrics", "/api/instance", "/api/history", "/healthz", "/readyz"} {
 		response, err := api.Get("http://beanrow" + path)
 		s.check(err)
 		_, _ = io.Copy(&all, response.Body)
@@ -70,6 +70,7 @@ schedules: {tick: {every: 1s, tube: good, one_host: true}}
 			s.Fatalf("there is no %s", path)
 		}
 	}
+	s.wantText(all.String(), `pool="wrong"`)
 	i.stop()
 
 	// Mistakes in and near a URL must not be answered with a quote of it.

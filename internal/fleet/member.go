@@ -23,7 +23,7 @@ type Local interface {
 
 // Bounds on what a host says about itself.
 const (
-	maxAnswers = 8
+	maxDetails = 4 // of its latest answers
 	maxDetail  = 1200
 )
 
@@ -224,7 +224,10 @@ func (m *Member) answer(ids []string, answer Answer) {
 	for _, answer.Order = range ids {
 		m.answers = append(slices.DeleteFunc(m.answers, func(a Answer) bool { return a.Order == answer.Order }), answer)
 	}
-	m.answers = m.answers[max(0, len(m.answers)-maxAnswers):]
+	m.answers = m.answers[max(0, len(m.answers)-maxOrders):]
+	for i := range len(m.answers) - maxDetails {
+		m.answers[i].Detail = ""
+	}
 	close(m.news)
 	m.news = make(chan struct{})
 }
