@@ -240,7 +240,8 @@ func (c *scheduler) put(ctx context.Context, cfg config.Schedule, source config.
 }
 
 func putUnlessPending(ctx context.Context, q queue.Queue, cfg config.Schedule, last string) (string, error) {
-	// A put that a frozen server leaves unanswered is still stored when it thaws, once for each try. Shards answer in part.
+	// A put that a frozen server leaves unanswered is still stored when it thaws, once for each try. So a
+	// question goes first. Shards may answer it in part.
 	if stats, err := q.Stats(ctx, []string{cfg.Tube}); len(stats) == 0 {
 		return last, err
 	}
