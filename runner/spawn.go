@@ -127,7 +127,7 @@ var (
 // follows the thread that spawned it.
 var spawners = sync.OnceValue(func() chan<- func() {
 	requests := make(chan func())
-	for range runtime.GOMAXPROCS(0) {
+	for range min(runtime.GOMAXPROCS(0), 8) {
 		go func() {
 			runtime.LockOSThread()
 			for request := range requests {
