@@ -58,7 +58,7 @@ pools:
 	})
 }
 
-func TestJobAfterQueueRestartNeverMeetsTheOldWorker(t *testing.T) {
+func TestLaravelJobAfterQueueRestartNeverMeetsTheOldWorker(t *testing.T) {
 	onEach(t, allQueues, func(s *site) {
 		l := installLaravel(s, ".")
 		i := l.work("")
@@ -73,7 +73,7 @@ func TestJobAfterQueueRestartNeverMeetsTheOldWorker(t *testing.T) {
 	})
 }
 
-func TestQueuePauseHoldsOnlyItsQueue(t *testing.T) {
+func TestLaravelQueuePauseHoldsOnlyItsQueue(t *testing.T) {
 	l := newLaravel(t, "bundled")
 	if !strings.Contains(l.artisan("list", "queue"), "queue:pause") {
 		t.Skip("queue:pause came with Laravel 12.40; see docs/laravel.md for how to test on another version")
@@ -88,7 +88,7 @@ func TestQueuePauseHoldsOnlyItsQueue(t *testing.T) {
 	l.awaitStory("p", "low: run 1, high: run 1")
 }
 
-func TestFlagsOfQueueWorkKeepTheirMeaning(t *testing.T) {
+func TestLaravelFlagsKeepTheirMeaning(t *testing.T) {
 	t.Parallel()
 	// twoJobs runs two jobs that note something, and returns the notes.
 	twoJobs := func(l *laravelSite, script string) (first, second string) {
