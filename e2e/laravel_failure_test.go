@@ -96,10 +96,10 @@ func TestLaravelJobThatCannotReachFailedJobsIsBuried(t *testing.T) {
 		})
 		i.awaitLog(reason)
 	}
-	l.put("default", "not JSON")
-	awaitBuried(1, "not a Laravel payload")
+	l.put("default", "not JSON", `"text"`, `{"job":"Cut@short","timeout":null,"data":{"comm`)
+	awaitBuried(3, "not a Laravel payload")
 	l.probe("doomed|throw") // its failed() exits
-	awaitBuried(2, "died before it was in failed_jobs")
+	awaitBuried(4, "died before it was in failed_jobs")
 
 	l.put("default", `{"uuid":"x;reboot","job":"Missing@call","data":{}}`)
 	i.awaitLog(`next="php artisan queue:failed"`)
@@ -107,7 +107,7 @@ func TestLaravelJobThatCannotReachFailedJobsIsBuried(t *testing.T) {
 	l.write("storage/database.sqlite", "")
 	l.must("restart")
 	l.probe("homeless|throw")
-	awaitBuried(3, "could not be written to failed_jobs")
+	awaitBuried(5, "could not be written to failed_jobs")
 }
 
 func TestLaravelPoolSaysWhatItCannotRun(t *testing.T) {

@@ -1,11 +1,13 @@
 package supervisor
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -43,6 +45,17 @@ type payload struct {
 	Job, DisplayName, Timeout any
 }
 
+// readPayload skips the job's data, which may be large, where Laravel has put it after the rest. Whether the body is a
+// payload at all is for the bridge to say.
+func readPayload(body []byte) (job payload) {
+	head, _, found := bytes.Cut(body, []byte(`,"data":`))
+	usual := found && bytes.Contains(head, []byte(`"timeout":`))
+	if !usual || json.Unmarshal(append(slices.Clip(head), '}'), &job) != nil {
+		_ = json.Unmarshal(body, &job)
+	}
+	return job
+}
+
 // death is how a job ended its worker. It is kept until another worker has told Laravel.
 type death struct {
 	Reason   string `json:"reason"`
@@ -51,11 +64,6 @@ type death struct {
 }
 
 func (laravelMode) run(r *run) {
-	var job payload
-	if json.Unmarshal(r.job.Body, &job) != nil || job.Job == nil {
-		r.decide(policy.Verdict{Action: queue.Bury, Reason: `the body is not a Laravel payload, which is JSON with a "job"`})
-		return
-	}
 	info, held := r.describe()
 	if !held {
 		r.decide(policy.Failed("the job was lost before it ran"))
@@ -67,7 +75,7 @@ func (laravelMode) run(r *run) {
 		fields = append(append(fields, ' '), report...)
 	}
 	l := &laravelRun{run: r}
-	l.prepare(job)
+	l.prepare(readPayload(r.job.Body))
 	r.converse(l, fields)
 }
 

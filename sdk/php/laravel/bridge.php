@@ -29,6 +29,7 @@ final class Bridge
     private WorkCommand $command;
     private Worker $worker;
     private Connection $connection;
+    private bool $rests;
     private ?Events\Looping $looping = null;
 
     /** @var mixed when queue:restart last ran, as of the boot */
@@ -102,6 +103,7 @@ final class Bridge
         }
         declareJobs();
         $this->worker = (fn (): Worker => $this->worker)->call($this->command);
+        $this->rests = $this->command->option('rest') > 0;
         $this->lastRestart = $this->restartedAt();
         if (property_exists(Worker::class, 'memoryExceededExitCode')) {
             Worker::$memoryExceededExitCode = null; // beanrow knows the usual one for a recycle
@@ -142,10 +144,16 @@ final class Bridge
             return null;
         }
         $this->owesNext = true;
-        $this->sleepIs = $this->command->option('rest') > 0 ? 'rest' : '';
-        return $this->job = $this->connection->queue instanceof RedisQueue
+        $job = $this->connection->queue instanceof RedisQueue
             ? new RedisJob($this->app, $this->connection, $this->link, $frame)
             : new BeanstalkdJob($this->app, $this->connection, $this->link, $frame);
+        if (!isset($job->payload()['job'])) {
+            $this->link->say('bury the body is not a Laravel payload, which is JSON with a "job"');
+            $this->sleepIs = 'idle';
+            return null;
+        }
+        $this->sleepIs = $this->rests ? 'rest' : '';
+        return $this->job = $job;
     }
 
     /** Takes the place of each sleep in Laravel's worker loop. */

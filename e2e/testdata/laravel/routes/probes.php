@@ -55,16 +55,16 @@ Artisan::command('probe:composed', function () {
         dispatch($job);
     }
     Bus::chain([new Probe('chain/1'), new Probe('chain/2', 'throw'), new Probe('chain/3')])
-        ->catch(fn () => Probe::note('chain', 'catch'))
+        ->catch(fn () => \App\Jobs\Probe::note('chain', 'catch'))
         ->dispatch();
 });
 
 Artisan::command('probe:batch {label} {scripts*}', function ($label, $scripts) {
     Bus::batch(array_map(fn ($script, $n) => new Probe("$label/$n", $script), $scripts, range(1, count($scripts))))
         ->allowFailures()
-        ->then(fn () => Probe::note($label, 'then'))
-        ->catch(fn () => Probe::note($label, 'catch'))
-        ->finally(fn ($batch) => Probe::note($label, "finally with $batch->failedJobs failed"))
+        ->then(fn () => \App\Jobs\Probe::note($label, 'then'))
+        ->catch(fn () => \App\Jobs\Probe::note($label, 'catch'))
+        ->finally(fn ($batch) => \App\Jobs\Probe::note($label, "finally with $batch->failedJobs failed"))
         ->dispatch();
 });
 
