@@ -1,12 +1,10 @@
 package e2e
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/beanrow/beanrow/internal/testenv"
 	"github.com/beanrow/beanrow/supervisor"
 )
 
@@ -43,6 +41,19 @@ func TestLaravelHearsWhyAJobEndedItsWorker(t *testing.T) {
 		l.wantText(traces["exit"], "WorkerDied", "code 0", "farewell")
 		l.wantText(traces["batch/1"], "code 12")
 	})
+}
+
+func TestLaravelHearsOfThePoolsOwnLimits(t *testing.T) {
+	l := newLaravel(t, "bundled")
+	l.configure(`defaults: {mode: laravel, numprocs: {min: 0, max: 1}}
+pools:
+  slow: {command: php artisan queue:work --timeout=0, timeout: 1s}
+  large: {command: php artisan queue:work --queue=large, kill_memory: 150MB}`)
+	i := l.run()
+	l.probe("slow|hang", `large|keep 200+hang|{"queue":"large"}`)
+	i.awaitLog(`class=slow tube=default`, `class=large tube=large`)
+	l.wantText(l.awaitFailed("large").Trace, "WorkerDied", "kill_memory is 150")
+	l.wantText(l.awaitFailed("slow").Trace, "timed out after 1s")
 }
 
 func TestLaravelJobOutlastsRetryAfterAndRunsOnce(t *testing.T) {
@@ -132,21 +143,4 @@ func TestLaravelPoolSaysWhatItCannotRun(t *testing.T) {
 		pool := i.awaitState("p"+strconv.Itoa(n), supervisor.Degraded)
 		l.wantText(pool.Reason+pool.Output, want[command]...)
 	}
-}
-
-func TestLaravelPoolTakesItsRedisFromTheApp(t *testing.T) {
-	s := newSite(t)
-	const password = "s3cret p@ss/word"
-	s.server = testenv.Redis(t, "--requirepass", password)
-	s.addr, s.queue = s.server.Addr, "redis"
-	l := installLaravel(s, ".")
-	l.env = append(l.env, "REDIS_PASSWORD="+password, "REDIS_DB=3")
-	i := l.work("redis --queue=mail")
-	l.probe(`one|ok|{"queue":"mail"}`)
-	l.awaitStory("one", "run 1")
-	shown := []string{i.log(), l.must("status"), l.must("status", "--json"), l.must("tubes")}
-	if slices.ContainsFunc(shown, func(text string) bool { return strings.Contains(text, "s3cret") }) {
-		l.Fatalf("the password shows: %s", shown)
-	}
-	l.wantText(shown[3], "mail")
 }

@@ -29,7 +29,7 @@ final class Bridge
     private WorkCommand $command;
     private Worker $worker;
     private Connection $connection;
-    private bool $rests;
+    private float $rest;
     private ?Events\Looping $looping = null;
 
     /** @var mixed when queue:restart last ran, as of the boot */
@@ -103,7 +103,7 @@ final class Bridge
         }
         declareJobs();
         $this->worker = (fn (): Worker => $this->worker)->call($this->command);
-        $this->rests = $this->command->option('rest') > 0;
+        $this->rest = (float) ($this->command->options()['rest'] ?? 0); // the flag came with Laravel 8.32
         $this->lastRestart = $this->restartedAt();
         if (property_exists(Worker::class, 'memoryExceededExitCode')) {
             Worker::$memoryExceededExitCode = null; // beanrow knows the usual one for a recycle
@@ -118,7 +118,7 @@ final class Bridge
             'url' => $this->connection->url,
             'tubes' => array_map('strval', array_keys($this->connection->queues)),
             'timeout' => (float) $this->command->option('timeout'),
-            'rest' => (float) $this->command->option('rest'),
+            'rest' => $this->rest,
             'maxJobs' => (int) $this->command->option('max-jobs'),
             'maxTime' => (float) $this->command->option('max-time'),
         ]]);
@@ -152,7 +152,7 @@ final class Bridge
             $this->sleepIs = 'idle';
             return null;
         }
-        $this->sleepIs = $this->rests ? 'rest' : '';
+        $this->sleepIs = $this->rest > 0 ? 'rest' : '';
         return $this->job = $job;
     }
 

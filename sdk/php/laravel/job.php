@@ -83,7 +83,7 @@ trait Held
     private function reportDeath(): void
     {
         $cause = $this->causeOfDeath();
-        if ($this->frame->death['timedOut'] && $this->shouldFailOnTimeout()) {
+        if ($this->frame->death['timedOut'] && !empty($this->payload()['failOnTimeout'])) {
             $this->fail($cause);
         }
         if ($this->frame->death['timedOut'] && class_exists(JobTimedOut::class)) {

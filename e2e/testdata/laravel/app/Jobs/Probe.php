@@ -81,7 +81,7 @@ class Probe implements ShouldQueue
             'hang' => sleep(3600),
             'block' => $this->block(),
             'exhaust' => $kept = str_repeat('x', 1 << 30),
-            'keep' => $kept = str_repeat('x', $argument << 20),
+            'keep' => $kept = [ini_set('memory_limit', '-1'), str_repeat('x', $argument << 20)],
             'exit' => exit((int) $argument),
             'kill' => posix_kill(getmypid(), SIGKILL),
             'pause' => posix_kill(getmypid(), SIGUSR2),
