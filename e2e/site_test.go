@@ -37,7 +37,7 @@ func newSite(t *testing.T) *site {
 	s := &site{T: t, dir: dir, addr: testenv.Addr(testenv.FreePort(t))}
 	s.queue = "queue: {listen: " + s.addr + "}\n"
 	s.env = append(os.Environ(), "SITE="+dir, "BEANROW_STATE_DIR="+s.path("state"),
-		"GORACE=atexit_sleep_ms=0 log_path="+s.path("race"))
+		"GORACE=atexit_sleep_ms=0 log_path='"+s.path("race")+"'")
 	s.write("beanrow.php", php.Library)
 	t.Cleanup(func() {
 		reports, _ := filepath.Glob(s.path("race.*"))
