@@ -27,10 +27,10 @@ const (
 )
 
 // startBeanstalkd starts the peer's queue with its binlog and otherwise its defaults, and returns its address.
-func (t *trial) startBeanstalkd(flags ...string) string {
+func (t *trial) startBeanstalkd() string {
 	t.check(os.Mkdir(t.path("binlog"), 0o700))
 	const room = "20000000" // for the largest body, in a job and in a file of the binlog
-	return testenv.Beanstalkd(t, append([]string{"-z", room, "-s", room, "-b", t.path("binlog")}, flags...)...).Addr
+	return testenv.Beanstalkd(t, "-z", room, "-s", room, "-b", t.path("binlog")).Addr
 }
 
 // startBeanrow runs one pool on tubeName, given as the keys of a YAML flow mapping, and returns the queue's address.
