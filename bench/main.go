@@ -28,6 +28,7 @@ func allRows() []row {
 		scaleRows(),
 		tcpRows(),
 		dashboardRows(),
+		commandRows(),
 	)
 }
 

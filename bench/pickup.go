@@ -24,9 +24,13 @@ func pickup(t *trial, workers phpWorkers) float64 {
 		workers.put(body(number))
 	}
 	workers.awaitEmpty()
-	var waits samples
-	for number, start := range workers.starts(len(puts)) {
+	return workers.waits(puts).quantile(0.99)
+}
+
+// waits stops the workers, and returns the milliseconds from each put to the start of its job.
+func (w phpWorkers) waits(puts []time.Time) (waits samples) {
+	for number, start := range w.starts(len(puts)) {
 		waits = append(waits, start*1e3-float64(puts[number].UnixMicro())/1e3)
 	}
-	return waits.quantile(0.99)
+	return waits
 }

@@ -80,6 +80,9 @@ func (r result) ratio() float64 {
 }
 
 func (r result) target() string {
+	if r.row.ratio == 0 && r.row.under == 0 {
+		return "none"
+	}
 	text, met := fmt.Sprintf("%gx", r.row.ratio), r.ratio() >= r.row.ratio
 	if r.row.under > 0 {
 		text, met = fmt.Sprintf("under %g", r.row.under), r.ours.median() < r.row.under
