@@ -35,6 +35,8 @@ type desk struct {
 	local bool
 	feeds []supervisor.Feed // if it is local
 	close func()
+
+	maxBundled int64 // the largest job that the bundled queue takes; 0 if that does not run
 }
 
 // openDesk goes through the running instance, which knows the queue of each tube. An external queue needs none.
@@ -65,7 +67,7 @@ func openDesk(cmd *cobra.Command) (*desk, error) {
 		client.Close()
 		return localDesk(cfg, place, errors.New("BEANROW_QUEUE names another queue than the running beanrow's; unset it"))
 	}
-	return &desk{operations: client, place: place, close: client.Close}, nil
+	return &desk{operations: client, place: place, close: client.Close, maxBundled: client.Instance.MaxJobSize}, nil
 }
 
 // withDesk makes a command of work on a desk.

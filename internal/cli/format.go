@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -44,6 +45,9 @@ func printJSON(w io.Writer, value any) error {
 type inertJSON struct{ io.Writer }
 
 func (w inertJSON) Write(text []byte) (int, error) {
+	if !slices.ContainsFunc(text, func(b byte) bool { return b > '~' }) {
+		return w.Writer.Write(text)
+	}
 	live := func(r rune) bool { return r > '~' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) }
 	inert, rest := []byte(nil), text
 	for i := bytes.IndexFunc(rest, live); i >= 0; i = bytes.IndexFunc(rest, live) {

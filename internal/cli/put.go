@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/internal/control"
+	"github.com/beanrow/beanrow/internal/jobs"
 	"github.com/beanrow/beanrow/queue"
 )
 
@@ -83,11 +86,8 @@ func (f *putFlags) run(cmd *cobra.Command, d *desk, args []string) (err error) {
 	case len(args) == 2:
 		job.Body = []byte(args[1])
 	default:
-		if job.Body, err = io.ReadAll(io.LimitReader(cmd.InOrStdin(), control.MaxJobSize+1)); err != nil {
-			return fmt.Errorf("cannot read standard input: %w", err)
-		}
-		if len(job.Body) > control.MaxJobSize {
-			return fmt.Errorf("%w: no queue takes more than %s", queue.ErrTooBig, config.FormatSize(control.MaxJobSize))
+		if job.Body, err = readBody(cmd, d, job.Tube); err != nil {
+			return err
 		}
 	}
 	ids, err := d.Put(cmd.Context(), d.place, []queue.NewJob{job})
@@ -95,6 +95,22 @@ func (f *putFlags) run(cmd *cobra.Command, d *desk, args []string) (err error) {
 		fmt.Fprintln(cmd.OutOrStdout(), ids[0])
 	}
 	return err
+}
+
+// readBody stops at the bundled queue's limit, if the job is for that queue, rather than read and send a gigabyte.
+func readBody(cmd *cobra.Command, d *desk, tube string) ([]byte, error) {
+	var body bytes.Buffer
+	for _, limit := range []int64{cmp.Or(d.maxBundled, control.MaxJobSize), control.MaxJobSize} {
+		if _, err := io.CopyN(&body, cmd.InOrStdin(), limit+1-int64(body.Len())); errors.Is(err, io.EOF) {
+			return body.Bytes(), nil
+		} else if err != nil {
+			return nil, fmt.Errorf("cannot read standard input: %w", err)
+		}
+		if at, _ := countJobs(cmd, d, jobs.Selection{Place: d.place, Tube: tube}, queue.Buried); at.Queue == config.Bundled {
+			return nil, fmt.Errorf("%w: queue.max_job_size allows %s", queue.ErrTooBig, config.FormatSize(limit))
+		}
+	}
+	return nil, fmt.Errorf("%w: no queue takes more than %s", queue.ErrTooBig, config.FormatSize(control.MaxJobSize))
 }
 
 func parseTime(text string) (time.Time, error) {

@@ -65,11 +65,8 @@ func (f *putFlags) putJSONL(cmd *cobra.Command, d *desk) error {
 	return err
 }
 
-// Bounds on the jobs that are read ahead.
-const (
-	batchJobs  = 4096
-	aheadBytes = 2 * control.MaxBatch
-)
+// aheadBytes bounds the jobs that are read ahead.
+const aheadBytes = 2 * control.MaxBatch
 
 // numberedJob is a job with the line of the input that it came from.
 type numberedJob struct {
@@ -85,7 +82,7 @@ func (j numberedJob) weight() int64 { return min(int64(len(j.Body)), aheadBytes)
 func putEachLine(
 	cmd *cobra.Command, d *desk, parse func([]byte) (queue.NewJob, error), stored func(ids []string),
 ) (count int, _ error) {
-	read, room := make(chan numberedJob, batchJobs), semaphore.NewWeighted(aheadBytes)
+	read, room := make(chan numberedJob, control.MaxBatchJobs), semaphore.NewWeighted(aheadBytes)
 	go readJobs(cmd.InOrStdin(), parse, room, read)
 
 	for next := range read {
@@ -94,7 +91,7 @@ func putEachLine(
 		var weight int64
 		for next.err == nil {
 			batch, lines, weight = append(batch, next.NewJob), append(lines, next.line), weight+next.weight()
-			if len(read) == 0 || len(batch) == batchJobs || weight >= control.MaxBatch {
+			if len(read) == 0 || len(batch) == control.MaxBatchJobs || weight >= control.MaxBatch {
 				break
 			}
 			next = <-read
@@ -122,6 +119,10 @@ func stoppedAt(job numberedJob, count int) error {
 	return fmt.Errorf("line %d: %w\n%s put; %s", job.line, job.err, english.Plural(count, "job was", "jobs were"), rest)
 }
 
+// errInnerReturn keeps a file with the line ends of an old Mac from becoming one job.
+var errInnerReturn = errors.New(`it has a carriage return inside; if that ends a line, pipe the input through ` +
+	`tr '\r' '\n', and if it belongs to the body, write it as \r with --jsonl`)
+
 func readJobs(r io.Reader, parse func([]byte) (queue.NewJob, error), room *semaphore.Weighted, out chan<- numberedJob) {
 	defer close(out)
 	input := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
@@ -131,7 +132,9 @@ func readJobs(r io.Reader, parse func([]byte) (queue.NewJob, error), room *semap
 		if len(bytes.TrimSpace(input.Bytes())) == 0 {
 			continue
 		}
-		job.NewJob, job.err = parse(input.Bytes())
+		if job.NewJob, job.err = parse(input.Bytes()); bytes.IndexByte(bytes.TrimSpace(input.Bytes()), '\r') >= 0 {
+			job.err = errInnerReturn
+		}
 		_ = room.Acquire(context.Background(), job.weight())
 		if out <- job; job.err != nil {
 			return

@@ -131,10 +131,31 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) {
 // put stores jobs in order, each in the queue of its tube.
 func (s *Server) put(w http.ResponseWriter, r *http.Request) {
 	var batch []queue.NewJob
-	if !decode(w, r, 2*(MaxJobSize+MaxBatch), &batch) {
+	if !decodeWith(w, r, 2*(MaxJobSize+MaxBatch), func(d *json.Decoder) (err error) {
+		batch, err = readBatch(d)
+		return err
+	}) {
 		return
 	}
 	place := jobs.Place{Queue: r.URL.Query().Get("queue"), Pool: r.URL.Query().Get("pool")}
 	ids, err := s.Jobs.Put(r.Context(), place, batch)
 	reply(w, PutResult{IDs: ids, Error: AsError(err)}, nil)
+}
+
+// readBatch takes the jobs one by one, because a list of empty ones takes thirty times its size in memory.
+func readBatch(d *json.Decoder) (batch []queue.NewJob, _ error) {
+	if open, err := d.Token(); open != json.Delim('[') {
+		return nil, cmp.Or(err, errors.New("it is not a list of jobs"))
+	}
+	for d.More() {
+		if len(batch) == MaxBatchJobs {
+			return nil, fmt.Errorf("it has more jobs than the limit of %d", MaxBatchJobs)
+		}
+		batch = append(batch, queue.NewJob{})
+		if err := d.Decode(&batch[len(batch)-1]); err != nil {
+			return nil, err
+		}
+	}
+	_, err := d.Token() // a list that was cut short is refused whole
+	return batch, err
 }

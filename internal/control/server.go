@@ -38,6 +38,8 @@ const (
 	maxRequest = 1 << 20
 	// MaxBatch is how many bytes of jobs one put may carry beyond its largest job.
 	MaxBatch = 4 << 20
+	// MaxBatchJobs is how many jobs one put may carry.
+	MaxBatchJobs = 4096
 	// MaxJobSize is the largest job that can be put at all.
 	MaxJobSize = 1 << 30
 )
@@ -73,13 +75,17 @@ func reply(w http.ResponseWriter, value any, err error) {
 
 // decode reads a request's body, or answers with the reason why not.
 func decode(w http.ResponseWriter, r *http.Request, limit int64, into any) bool {
+	return decodeWith(w, r, limit, func(d *json.Decoder) error { return d.Decode(into) })
+}
+
+func decodeWith(w http.ResponseWriter, r *http.Request, limit int64, read func(*json.Decoder) error) bool {
 	var err error
 	if r.ContentLength > limit {
 		err = fmt.Errorf("its %d bytes are over the limit of %d", r.ContentLength, limit)
 	} else {
 		decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, limit))
 		decoder.DisallowUnknownFields()
-		err = decoder.Decode(into)
+		err = read(decoder)
 	}
 	if err != nil {
 		reply(w, nil, &Error{Message: "cannot read the request: " + err.Error(), Usage: true})

@@ -66,7 +66,7 @@ func ParseLine(text []byte) (job queue.NewJob, _ error) {
 		Tube: l.Tube, Body: body, Priority: uint32(priority), Delay: duration(delay),
 		TTR: cmp.Or(duration(ttr), queue.DefaultTTR),
 	}
-	switch state := queue.State(strings.ToLower(string(l.State))); state {
+	switch state := queue.State(strings.ToLower(strings.TrimSpace(string(l.State)))); state {
 	case "", queue.Delayed:
 	case queue.Ready, queue.Reserved:
 		if job.Delay > 0 {

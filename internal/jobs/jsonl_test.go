@@ -15,7 +15,7 @@ func TestLinesAsPeopleWriteThem(t *testing.T) {
 	for text, body := range map[string]string{
 		`{"body": "x"}`: "x", ` { "body" : {"to": 7} } `: `{"to": 7}`, `{"body": 1.10}`: "1.10", `{"body": ""}`: "",
 		`{"body": "\ud83d\ude00 \uFFFD"}`: "😀 \ufffd", `{"body_base64": "/w==", "body": null}`: "\xff",
-		`{"body": "x", "priority": "1024", "state": "Ready", "id": 7, "delay_seconds": null}`: "x",
+		`{"body": "x", "priority": "1024", "state": " Ready", "id": 7, "delay_seconds": null}`: "x",
 	} {
 		want := queue.NewJob{Body: []byte(body), Priority: queue.DefaultPriority, TTR: queue.DefaultTTR}
 		if got, err := ParseLine([]byte(text)); err != nil || !reflect.DeepEqual(got, want) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/queue"
 )
 
@@ -36,6 +37,9 @@ type Reasons struct {
 
 // Reasons groups the buried jobs of a tube, or with "" of all tubes.
 func (d *Desk) Reasons(ctx context.Context, place Place, tube string) (Reasons, error) {
+	if err := config.CheckAnyTube(tube); tube != "" && err != nil {
+		return Reasons{}, refuse("%s", err)
+	}
 	census, err := d.Tubes(ctx, place)
 	result := Reasons{Groups: []Group{}, Queues: census.Queues}
 	if err != nil {
