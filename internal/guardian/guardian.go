@@ -51,6 +51,7 @@ func Guard() (int, error) {
 			_, _ = daemon.SdNotify(false, lines.Text())
 		}
 	}()
+	shedCode()
 	status := reapUntil(pid)
 	if status.Exited() && status.ExitStatus() == 0 {
 		return 0, nil

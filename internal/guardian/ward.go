@@ -47,6 +47,7 @@ func Attach() (*Ward, error) {
 	signal.Notify(direct, Relayed...)
 	go listen(lifeline, relayed)
 	go merge(direct, relayed, merged)
+	shedCode()
 	return &Ward{
 		Pid: os.Getppid(), Signals: merged, Watchdog: time.Duration(microseconds) * time.Microsecond, lifeline: lifeline,
 	}, nil

@@ -1,0 +1,3 @@
+package guardian
+
+func shedCode() {}
