@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -77,6 +78,7 @@ func (t *trial) openDesk(queue string) desk {
 	d := desk{t, []string{"--state-dir", t.path("state")}}
 	switch queue {
 	case external:
+		t.check(os.Mkdir(t.path("state"), 0o700)) // for the reasons, which the server does not keep
 		d.flags = append(d.flags, "--queue", "beanstalkd://"+t.startBeanstalkd())
 	case onRedis:
 		d.flags = append(d.flags, "--queue", "redis://"+testenv.Redis(t).Addr)

@@ -52,7 +52,8 @@ func TestExportMovesABacklogBetweenEachPairOfQueues(t *testing.T) {
 	}) {
 		s.Fatalf("the delayed job is not among %+v", model)
 	}
-	s.wantCode(s.feed(input, "put", "refused", "--jsonl", "--queue", urls["redis"]), 1, "line 1", "no priorities", "0 jobs")
+	s.wantCode(s.feed(input, "put", "refused", "--jsonl", "--queue", urls["redis"]),
+		1, "line 1", "no priorities", "0 jobs")
 
 	// Redis has no priorities.
 	put := func(lines, tube, queue string) {
@@ -93,7 +94,8 @@ func TestExportLeavesOutRunningJobsAndSaysSo(t *testing.T) {
 	s.run()
 	s.put("default", "running", "waiting")
 	s.dial().send("reserve", "RESERVED")
-	if out := s.wantCode(s.try("export", "default"), 0, "left out 1 job", `"waiting"`).stdout; strings.Count(out, "\n") != 1 {
+	out := s.wantCode(s.try("export", "default"), 0, "left out 1 job", `"waiting"`).stdout
+	if strings.Count(out, "\n") != 1 {
 		s.Fatalf("exported:\n%s", out)
 	}
 }

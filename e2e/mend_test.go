@@ -89,7 +89,7 @@ func TestCommandsTouchOnlyTheChosenJobs(t *testing.T) {
 		s.wantCode(s.try("purge", "mail", "--state", "ready", "--grep", "", "--yes"), 2, "--grep is empty")
 		s.wantCode(s.try("kick", "mail", "--id", ""), 2, "--id is empty")
 		s.wantCode(s.try("kick", "mail", "--state", "ready"), 2, "cannot be kicked")
-		s.wantCode(s.try("jobs", "mail", "--state", "burried"), 2, "there is no state")
+		s.wantCode(s.try("jobs", "mail", "--state", "stuck"), 2, "there is no state")
 		s.wantCode(s.try("delete", other, "--tube", "mail"), 1, "it is in other")
 		s.wantCode(s.try("kick", "other", "--id", other), 1, "is ready")
 

@@ -50,7 +50,8 @@ func (s *Server) routeJobs(mux *http.ServeMux) {
 	mux.HandleFunc("GET /api/failures", func(w http.ResponseWriter, r *http.Request) {
 		sel, err := parseSelection(r.URL.Query())
 		final := r.URL.Query().Get("final") == "true"
-		reply(w, s.Jobs.Failures.List(jobs.FailureFilter{Pool: sel.Pool, Tube: sel.Tube, Final: final, Limit: sel.Limit}), err)
+		filter := jobs.FailureFilter{Pool: sel.Pool, Tube: sel.Tube, Final: final, Limit: sel.Limit}
+		reply(w, s.Jobs.Failures.List(filter), err)
 	})
 	mux.HandleFunc("POST /api/jobs/list", s.list)
 	mux.HandleFunc("POST /api/jobs/kick", operate(s.Jobs.Kick))
