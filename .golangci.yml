@@ -67,6 +67,11 @@ linters:
           deny:
             - pkg: github.com/beanrow/beanrow
               desc: the supervisor knows neither its callers nor a concrete queue
+        size:
+          files: ["!$test"]
+          deny:
+            - pkg: text/template
+              desc: it makes the linker keep each method of each type, which adds a third to the binary and its memory
         cli:
           files: ["**/internal/**.go", "!**/internal/cli/**", "!$test"]
           deny:

@@ -2,21 +2,26 @@
 package starter
 
 import (
-	_ "embed"
+	"embed"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"text/template"
 
 	"github.com/beanrow/beanrow/config"
 )
 
-//go:embed workers.yaml.tmpl
-var source string
+// bodies has the rest of the file for each mode.
+//
+//go:embed *.yaml
+var bodies embed.FS
 
-var document = template.Must(template.New("workers.yaml").Parse(source))
+const head = `# Check this file with "beanrow check", and start it with "beanrow run".
+name: %q # names the state directory, so keep it once there are jobs
+
+`
 
 // Project is what the file was fitted to.
 type Project struct {
@@ -31,11 +36,16 @@ func Write(path string) (Project, error) {
 		return Project{}, err
 	}
 	project := Project{Name: name(dir), Mode: mode(dir)}
+	body, err := bodies.ReadFile(string(project.Mode) + ".yaml")
+	if err != nil {
+		return Project{}, err
+	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return Project{}, err
 	}
-	if err := errors.Join(document.Execute(file, project), file.Close()); err != nil {
+	_, err = fmt.Fprintf(file, head+"%s", project.Name, body)
+	if err := errors.Join(err, file.Close()); err != nil {
 		return Project{}, errors.Join(err, os.Remove(path))
 	}
 	return project, nil
