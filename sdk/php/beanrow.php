@@ -17,6 +17,12 @@ declare(strict_types=1);
 
 namespace Beanrow;
 
+// die('no database') exits with 0, which in exec mode would delete the job. So a script that requires this file itself
+// promises a verdict now, before it boots. An autoloader may load it into programs that never call work().
+if (getenv('BEANROW_MODE') === 'exec' && count(debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS)) === 1) {
+    @file_put_contents('php://fd/3', "next\n");
+}
+
 /**
  * Calls the handler with each job, and returns when beanrow has no more for this process.
  *
