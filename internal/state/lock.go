@@ -44,6 +44,7 @@ func (d Dir) Lock(holder Holder) (*Lock, error) {
 	}
 	l := &Lock{}
 	if err == nil {
+		d.claim()
 		l.file, err = os.OpenFile(d.File(lockName), os.O_RDWR|os.O_CREATE, 0o600)
 	}
 	if err != nil {
@@ -65,6 +66,14 @@ func (d Dir) Lock(holder Holder) (*Lock, error) {
 	_, _ = l.file.Write(append(record, '\n'))
 	_ = l.file.Truncate(int64(len(record) + 1))
 	return l, nil
+}
+
+// claim makes an empty directory private, unless it is a shared one such as /tmp, or another user's.
+func (d Dir) claim() {
+	entries, _ := os.ReadDir(string(d))
+	if info, err := os.Stat(string(d)); err == nil && len(entries) == 0 && info.Mode()&os.ModeSticky == 0 {
+		_ = os.Chmod(string(d), 0o700)
+	}
 }
 
 // acquire waits a moment, because an instance that was just stopped or killed may not be quite gone.

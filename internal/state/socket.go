@@ -44,9 +44,10 @@ func (s socket) Close() error {
 	return s.Listener.Close()
 }
 
-// restrict makes the directory private, unless it is a shared one such as /tmp, or another user's.
+// restrict lets only group into a private directory. One that is open to others, such as a project's folder, has uses
+// that depend on that, and beanrow's files in it are private by themselves.
 func (d Dir) restrict(group string) error {
-	if info, err := os.Stat(string(d)); err == nil && info.Mode()&os.ModeSticky != 0 {
+	if info, err := os.Stat(string(d)); err == nil && info.Mode().Perm()&^0o710 != 0 {
 		return nil
 	}
 	if err := share(string(d), group, 0o700, 0o710); err != nil && group != "" {
