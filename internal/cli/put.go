@@ -23,7 +23,8 @@ type putFlags struct {
 	at           string
 	lines, jsonl bool
 
-	job queue.NewJob // as the flags describe it, without a body
+	job   queue.NewJob // as the flags describe it, without a body or a delay
+	ready time.Time    // from --at
 }
 
 func putCommand() *cobra.Command {
@@ -49,7 +50,7 @@ func putCommand() *cobra.Command {
 }
 
 func (f *putFlags) check(cmd *cobra.Command, args []string) error {
-	f.job = queue.NewJob{Priority: f.priority, Delay: time.Duration(f.delay), TTR: time.Duration(f.ttr)}
+	f.job = queue.NewJob{Priority: f.priority, TTR: time.Duration(f.ttr)}
 	switch {
 	case f.lines && f.jsonl:
 		return errors.New("give --lines or --jsonl, not both")
@@ -60,11 +61,10 @@ func (f *putFlags) check(cmd *cobra.Command, args []string) error {
 	case f.at != "" && cmd.Flag("delay").Changed:
 		return errors.New("give --at or --delay, not both")
 	case f.at != "":
-		at, err := parseTime(f.at)
-		if err != nil {
+		var err error
+		if f.ready, err = parseTime(f.at); err != nil {
 			return err
 		}
-		f.job.Delay = max(time.Until(at), 0)
 	}
 	if len(args) == 0 {
 		return nil
@@ -90,6 +90,7 @@ func (f *putFlags) run(cmd *cobra.Command, d *desk, args []string) (err error) {
 			return err
 		}
 	}
+	job.Delay = f.delayNow()
 	ids, err := d.Put(cmd.Context(), d.place, []queue.NewJob{job})
 	if err == nil {
 		fmt.Fprintln(cmd.OutOrStdout(), ids[0])
@@ -111,6 +112,14 @@ func readBody(cmd *cobra.Command, d *desk, tube string) ([]byte, error) {
 		}
 	}
 	return nil, fmt.Errorf("%w: no queue takes more than %s", queue.ErrTooBig, config.FormatSize(control.MaxJobSize))
+}
+
+// delayNow is the delay of a job that has just been read, which on a slow pipe is long after the command began.
+func (f *putFlags) delayNow() time.Duration {
+	if f.ready.IsZero() {
+		return time.Duration(f.delay)
+	}
+	return max(time.Until(f.ready), 0)
 }
 
 func parseTime(text string) (time.Time, error) {

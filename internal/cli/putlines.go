@@ -25,7 +25,7 @@ func (f *putFlags) putLines(cmd *cobra.Command, d *desk) error {
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	_, err := putEachLine(cmd, d, func(line []byte) (queue.NewJob, error) {
 		job := f.job
-		job.Body = bytes.Clone(bytes.TrimRight(line, " \r"))
+		job.Body, job.Delay = bytes.Clone(bytes.TrimRight(line, " \r")), f.delayNow()
 		return job, nil
 	}, func(ids []string) {
 		for _, id := range ids {
@@ -52,7 +52,7 @@ func (f *putFlags) putJSONL(cmd *cobra.Command, d *desk) error {
 			job.TTR = f.job.TTR
 		}
 		if delay && job.Buried == nil {
-			job.Delay = f.job.Delay
+			job.Delay = f.delayNow()
 		}
 		return job, err
 	}, func(ids []string) {
