@@ -16,7 +16,11 @@ const (
 
 // ledger holds what the server does not store about a job: which reserves were no runs, and why a run failed.
 type ledger struct {
+	path string // of the file that keeps the counts; empty for none
+
 	mu       sync.Mutex
+	loaded   bool
+	changed  bool
 	counts   recent[count]
 	failures recent[queue.Failure]
 }
@@ -39,7 +43,7 @@ func newLedger() *ledger {
 
 // attempts returns how often a job has run. A reserve that the ledger knows nothing of was a run.
 func (l *ledger) attempts(job sighting) int {
-	l.mu.Lock()
+	l.lock()
 	defer l.mu.Unlock()
 	known, _ := l.counts.get(job)
 	since := max(0, job.reserves-known.reserves)
@@ -50,30 +54,31 @@ func (l *ledger) attempts(job sighting) int {
 }
 
 func (l *ledger) setAttempts(job sighting, attempts int) {
-	l.mu.Lock()
+	l.lock()
 	defer l.mu.Unlock()
 	if attempts == job.reserves {
 		l.counts.forget(job.id)
 	} else {
 		l.counts.set(job, count{attempts, job.reserves})
+		l.changed = true
 	}
 }
 
 func (l *ledger) failure(job sighting) queue.Failure {
-	l.mu.Lock()
+	l.lock()
 	defer l.mu.Unlock()
 	failure, _ := l.failures.get(job)
 	return failure
 }
 
 func (l *ledger) setFailure(job sighting, failure queue.Failure) {
-	l.mu.Lock()
+	l.lock()
 	defer l.mu.Unlock()
 	l.failures.set(job, failure)
 }
 
 func (l *ledger) forget(id uint64) {
-	l.mu.Lock()
+	l.lock()
 	defer l.mu.Unlock()
 	l.counts.forget(id)
 	l.failures.forget(id)
@@ -114,12 +119,14 @@ func bornAt(job sighting) int64 {
 	return time.Now().Add(-job.age).Unix()
 }
 
-func (r *recent[V]) set(job sighting, value V) {
+func (r *recent[V]) set(job sighting, value V) { r.store(job.id, entry[V]{value, identityOf(job)}) }
+
+func (r *recent[V]) store(id uint64, e entry[V]) {
 	if r.young == nil || len(r.young) >= r.limit {
 		r.young, r.old = map[uint64]entry[V]{}, r.young
 	}
-	delete(r.old, job.id)
-	r.young[job.id] = entry[V]{value, identityOf(job)}
+	delete(r.old, id)
+	r.young[id] = e
 }
 
 func (r *recent[V]) get(job sighting) (value V, ok bool) {

@@ -41,10 +41,12 @@ type burial struct {
 	queue.Failure
 }
 
-// KeepReasonsIn makes the reasons for buried jobs last, in a file in dir. Call it before the Queue is used.
+// KeepReasonsIn makes the reasons for buried jobs, and the corrections to attempts, last in files in dir. Call it
+// before the Queue is used.
 func (q *Queue) KeepReasonsIn(dir string) {
-	name := fmt.Sprintf("reasons-%08x.jsonl", crc32.ChecksumIEEE([]byte(q.address)))
-	q.reasons = &reasonFile{path: filepath.Join(dir, name), logger: q.logger}
+	server := crc32.ChecksumIEEE([]byte(q.address))
+	q.reasons = &reasonFile{path: filepath.Join(dir, fmt.Sprintf("reasons-%08x.jsonl", server)), logger: q.logger}
+	q.ledger.path = filepath.Join(dir, fmt.Sprintf("attempts-%08x.json", server))
 }
 
 // noteBurial records why a job is buried.
@@ -80,10 +82,7 @@ func (f *reasonFile) add(b burial) error {
 		return err
 	}
 	defer file.Close()
-	// A command that root runs must not leave a file that the instance's user cannot write to.
-	if dir, err := os.Stat(filepath.Dir(f.path)); err == nil && os.Geteuid() == 0 {
-		_ = file.Chown(int(dir.Sys().(*syscall.Stat_t).Uid), -1)
-	}
+	giveToOwnerOfFolder(file)
 	// The first newline ends a line that a crash or a full disk has cut short.
 	if _, err := fmt.Fprintf(file, "\n%s\n", line); err != nil {
 		return err
@@ -92,6 +91,13 @@ func (f *reasonFile) add(b burial) error {
 		return os.Rename(f.path, f.path+".1")
 	}
 	return nil
+}
+
+// giveToOwnerOfFolder keeps a command that root runs from leaving a file that the instance's user cannot use.
+func giveToOwnerOfFolder(file *os.File) {
+	if dir, err := os.Stat(filepath.Dir(file.Name())); err == nil && os.Geteuid() == 0 {
+		_ = file.Chown(int(dir.Sys().(*syscall.Stat_t).Uid), -1)
+	}
 }
 
 // refresh reads what has been added since the last call.
