@@ -116,6 +116,7 @@ func (s *Supervisor) Stop(ctx context.Context, names []string, progress Progress
 			for _, slot := range p.slots {
 				if found.slots[p] != nil && found.covers(slot) {
 					slot.halt = Stopped
+					slot.limitStop()
 				}
 			}
 			jobs = p.finishing(func(w *worker) bool { return found.covers(w.slot) && w.slot.running != nil })
@@ -179,6 +180,7 @@ func (p *pool) startSlots(found targets) {
 	for _, s := range p.slots {
 		if found.covers(s) && (s.halt != "" || s.worker == nil && s.fault.err != nil) {
 			s.halt, s.served = "", 0
+			s.stopBy.Store(nil)
 			s.recover()
 		}
 	}

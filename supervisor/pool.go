@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/beanrow/beanrow/config"
@@ -22,9 +21,8 @@ type pool struct {
 	ctx        context.Context // ends the loop
 	end        context.CancelFunc
 	pokes      chan struct{}
-	turn       chan struct{}             // held by the one slot that may reserve while the gate is narrow
-	hookRoom   chan struct{}             // bounds the on_failure commands that run at once
-	stopBy     atomic.Pointer[time.Time] // when a stop cuts running jobs short; read without the lock
+	turn       chan struct{} // held by the one slot that may reserve while the gate is narrow
+	hookRoom   chan struct{} // bounds the on_failure commands that run at once
 
 	mu      sync.Mutex
 	changed sync.Cond // after each pass of the loop
@@ -205,8 +203,8 @@ func (p *pool) stop() {
 		return
 	}
 	p.stopped, p.stoppedAt, p.gen, p.rejection = true, time.Now(), nil, rejection{}
-	if p.cfg.StopTimeout > 0 {
-		p.stopBy.Store(new(time.Now().Add(p.cfg.StopTimeout)))
+	for _, s := range p.slots {
+		s.limitStop()
 	}
 }
 
@@ -215,8 +213,8 @@ func (p *pool) start() {
 		return
 	}
 	p.stopped = false
-	p.stopBy.Store(nil)
 	for _, s := range p.slots {
+		s.stopBy.Store(nil)
 		s.spend("restart")
 		s.halt = ""
 	}

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"reflect"
 	"slices"
@@ -78,16 +79,32 @@ func (s *Supervisor) Compare(cfg *config.Config, only ...string) (changes []Chan
 // Reload applies a configuration and waits for the new workers that it calls for. A pool whose new workers do not boot
 // keeps its old settings. If ctx ends first, the reload goes on. With only, other pools are left as they are.
 func (s *Supervisor) Reload(ctx context.Context, cfg *config.Config, progress Progress, only ...string) error {
-	s.reloading.Lock()
-	pools, trials, err := s.apply(cfg, s.Compare(cfg, only...))
+	applied, decided := make(chan error, 1), make(chan struct{})
+	s.mu.Lock()
+	earlier := s.reloaded
+	s.reloaded = decided
+	s.mu.Unlock()
+	var pools []*pool
+	var trials map[*pool]*trial
 	go func() {
-		defer s.reloading.Unlock() // the next reload compares with what these trials decide
+		defer close(decided)
+		if earlier != nil {
+			<-earlier // this reload compares with what the trials of that one decide
+		}
+		var err error
+		pools, trials, err = s.apply(cfg, s.Compare(cfg, only...))
+		applied <- err
 		for p, t := range trials {
 			_ = p.await(context.Background(), func() bool { return t.decided })
 		}
 	}()
-	if err != nil {
-		return err
+	select {
+	case err := <-applied:
+		if err != nil {
+			return err
+		}
+	case <-ctx.Done():
+		return fmt.Errorf("the reload is waiting for its turn: %w", context.Cause(ctx))
 	}
 	return each(pools, func(p *pool) error {
 		if t := trials[p]; t != nil {

@@ -37,7 +37,11 @@ type attempt struct {
 	worker  *worker
 	process *runner.Process
 	output  *capture
-	timeout time.Duration
+
+	timeout   time.Duration
+	touchTook time.Duration // the latest touch, behind which a question from the worker may have waited
+	excused   time.Duration // time that is not the worker's fault, and is added to the timeout
+	overdue   bool          // the timeout was first noticed long after it had passed
 
 	verdict  policy.Verdict
 	decided  bool            // the verdict stands, whatever the worker says or does next
@@ -56,12 +60,17 @@ func (r *run) Tick() time.Duration {
 		return wait
 	}
 	p := r.slot.pool
-	if stopBy := p.stopBy.Load(); p.supervisor.forced.Err() != nil || stopBy != nil && now.After(*stopBy) {
+	if stopBy := r.slot.stopBy.Load(); p.supervisor.forced.Err() != nil || stopBy != nil && now.After(*stopBy) {
 		r.cut("stop", r.cfg.StopSignal, policy.Verdict{Action: queue.Return})
 		return wait
 	}
 	if r.timeout > 0 {
-		left := r.timeout - now.Sub(r.began)
+		const lastLook = 250 * time.Millisecond
+		left := r.timeout + r.excused - now.Sub(r.began)
+		if left < -lastLook && !r.overdue {
+			// beanrow itself was held up, so a verdict that came in time may still be waiting to be read.
+			r.overdue, r.excused, left = true, r.excused-left+lastLook, lastLook
+		}
 		if left <= 0 {
 			r.cut("timeout", r.cfg.StopSignal, policy.Failed("timed out after %s", r.timeout))
 			return wait
@@ -89,6 +98,7 @@ func (r *run) keepAlive(now time.Time) time.Duration {
 	}
 	if !now.Before(r.touchAt) {
 		again, err := r.slot.consumer.Touch()
+		r.touchTook = time.Since(now)
 		if err != nil && !r.lose(err) {
 			r.slot.pool.noteQueueError(err)
 		}
@@ -145,6 +155,7 @@ func (r *run) byExit(exit runner.Exit, owed bool) policy.Verdict {
 // describe asks the queue about the job, once. It reports false if the job is no longer ours.
 func (r *run) describe() (queue.Info, bool) {
 	if r.info == nil && !r.settled {
+		asked := time.Now()
 		r.persist(func() error {
 			info, err := r.slot.consumer.Info()
 			if err == nil {
@@ -152,6 +163,8 @@ func (r *run) describe() (queue.Info, bool) {
 			}
 			return err
 		})
+		// An outage keeps the worker waiting.
+		r.excused += r.touchTook + time.Since(asked)
 		if r.info != nil && !r.decided { // a question that only failures ask would skew the waits
 			r.job.Waited = cmp.Or(r.job.Waited, r.info.Waited)
 		}

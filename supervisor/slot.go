@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/beanrow/beanrow/queue"
@@ -10,9 +11,10 @@ import (
 
 // slot runs one job at a time, whichever workers come and go in it. That alone keeps a pool within numprocs.
 type slot struct {
-	pool  *pool
-	index int
-	wake  chan struct{}
+	pool   *pool
+	index  int
+	wake   chan struct{}
+	stopBy atomic.Pointer[time.Time] // when a stop cuts its job short; read without the lock
 
 	// Owned by the slot's goroutine. Others read source under the lock.
 	consumer queue.Consumer
@@ -70,6 +72,13 @@ func (s *slot) spend(why string) {
 		w.spent, w.spentAt = why, time.Now()
 		w.noteRecycle(why)
 		s.pool.poke()
+	}
+}
+
+// limitStop starts the clock of stop_timeout, unless it runs already.
+func (s *slot) limitStop() {
+	if limit := s.pool.cfg.StopTimeout; limit > 0 {
+		s.stopBy.CompareAndSwap(nil, new(time.Now().Add(limit)))
 	}
 }
 

@@ -19,6 +19,9 @@ type streamMode struct{}
 const protocolHint = `a stream worker writes the line "next" to descriptor 3 and then reads a job from stdin; ` +
 	`a program that takes one body on stdin needs "mode: exec", and one that fetches its own jobs "mode: daemon"`
 
+var errNoInput = errors.New(`the worker said "next" and exited without waiting for a job; ` +
+	`a wrapper must pass stdin on, and must not put the worker in the background`)
+
 func (streamMode) traits() traits        { return traits{resident: true} }
 func (streamMode) start(w *worker) error { return w.spawn(runner.Converse) }
 

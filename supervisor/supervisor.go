@@ -38,11 +38,11 @@ type Supervisor struct {
 	forced    context.Context
 	force     context.CancelFunc
 	loops     sync.WaitGroup
-	reloading sync.Mutex
 
-	mu      sync.Mutex
-	pools   []*pool // in file order, then those that a reload removed and that still drain
-	closing bool
+	mu       sync.Mutex
+	pools    []*pool       // in file order, then those that a reload removed and that still drain
+	reloaded chan struct{} // closed when the latest reload's trials are decided; nil before the first
+	closing  bool
 }
 
 // New returns a Supervisor whose pools wait for Run.

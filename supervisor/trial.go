@@ -183,7 +183,9 @@ func (p *pool) placeCanary(now time.Time, at location) {
 	}
 	slots := slices.DeleteFunc(slices.Clone(p.slots), func(s *slot) bool { return !s.staffed() || s.recalled })
 	if len(slots) == 0 {
-		p.decide(t, nil)
+		if p.bounds().Max == 0 || p.count(func(s *slot) bool { return s.halt != "" }) > 0 {
+			p.decide(t, nil) // no slot is on its way
+		}
 		return
 	}
 	best := slots[max(0, slices.IndexFunc(slots, func(s *slot) bool {

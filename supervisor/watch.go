@@ -22,6 +22,7 @@ type demand struct {
 	load   policy.Load // since the scaler's last step
 	scaler policy.Scaler
 	need   int
+	onLoan bool // its one slot is beyond max_workers, and goes as soon as a worker has booted in it
 }
 
 // Backlog counts the jobs in a pool's tubes.
@@ -120,7 +121,7 @@ func (p *pool) observe(backlog *Backlog, err error) {
 	if backlog == nil || bounds.Min == bounds.Max {
 		return
 	}
-	load.Ready = backlog.Ready
+	load.Ready = policy.Startable(backlog.Ready, p.cfg.RateLimit, p.cfg.TargetWait)
 	if p.paused || p.gate.Tripped() || p.resting() != "" {
 		load.Ready = min(load.Ready, 1)
 	}
@@ -150,14 +151,23 @@ func (p *pool) bounds() config.Numprocs {
 
 // allowance is how many slots the pool should have now.
 func (p *pool) allowance(now time.Time) int {
+	// Code that has never booted gets one worker even with nothing to do, so that a fault shows at once.
+	untried := p.gen == nil || !p.gen.proven || len(p.trials) > 0 && p.trials[0].gen != nil
 	var claim policy.Claim
 	if bounds := p.bounds(); p.active() {
 		need := p.need
-		// Code that has never booted gets one worker even with nothing to do, so that a fault shows at once.
-		if p.gen == nil || !p.gen.proven || len(p.trials) > 0 && p.trials[0].gen != nil {
+		if untried {
 			need = max(need, 1)
 		}
 		claim = policy.Claim{Floor: bounds.Min, Want: min(max(need, bounds.Min), bounds.Max)}
 	}
-	return p.supervisor.budget.grant(p, claim, p.size(), now)
+	held := p.size()
+	if p.onLoan {
+		held = 0
+	}
+	granted := p.supervisor.budget.grant(p, claim, held, now)
+	if p.onLoan = untried && claim.Want > 0 && granted+held == 0; p.onLoan {
+		return 1
+	}
+	return granted
 }

@@ -30,7 +30,7 @@ func (s *slot) work(job queue.Job, probe bool) (next queue.Job, more bool) {
 	if r.verdict.Action != queue.Delete {
 		r.settle()
 	}
-	if onward := s.finish(r); onward && !r.settled {
+	if onward := s.finish(r); onward && !r.settled && !r.lost {
 		var err error
 		if next, more, err = s.consumer.Advance(); err == nil || r.lose(err) {
 			return next, more
@@ -51,7 +51,7 @@ func (s *slot) assign(r *run) bool {
 		p.poke()
 	}
 	for s.promote(); !s.ready(); s.promote() {
-		if !s.staffed() || s.fault.serious() || p.stopped || p.closing || p.gen == nil || r.lost {
+		if !s.staffed() || s.fault.serious() || p.paused || p.stopped || p.closing || p.gen == nil || r.lost {
 			return false
 		}
 		p.poke()

@@ -167,6 +167,11 @@ func (w *worker) noteBoot(err error) {
 	if s.fault.atBoot {
 		s.recover()
 	}
+	const tooLow = "max_memory is less than a worker needs to boot, so each is recycled after one job"
+	if limit := p.cfg.MaxMemory; limit > 0 && w.firstRSS > limit && !w.gen.mode.traits().exclusive &&
+		p.lastFault.fresh(tooLow) {
+		p.note(slog.LevelWarn, tooLow, "rss", config.FormatSize(w.firstRSS))
+	}
 	if w.source != nil {
 		p.source = cmp.Or(w.source.whole, w.source)
 	}
@@ -189,6 +194,10 @@ func (w *worker) noteExit() {
 			s.recover()
 		}
 		s.fail(w, withOutput(fmt.Errorf("the worker ended with %s", exit), w.output))
+		return
+	}
+	if w.cfg.Mode == config.Stream && w.jobs == 0 && time.Since(w.started) < w.bootTime+policy.Fresh {
+		s.fail(w, withOutput(errNoInput, w.output))
 		return
 	}
 	s.recover()
@@ -227,8 +236,11 @@ func (w *worker) noteRecycle(why string) {
 
 // assess holds a long-lived worker against its limits, between two jobs.
 func (w *worker) assess(now time.Time) {
-	traits := w.gen.mode.traits()
-	switch why := policy.Recycle(w.wear(now), w.slot.pool.cfg); {
+	traits, wear, cfg := w.gen.mode.traits(), w.wear(now), w.slot.pool.cfg
+	if wear.Jobs == 0 && !traits.exclusive {
+		wear = policy.Unused(wear, cfg, w.bootTime)
+	}
+	switch why := policy.Recycle(wear, cfg); {
 	case !traits.resident:
 	case traits.exclusive:
 		w.ailing = why // daemons take turns at being recycled

@@ -94,6 +94,9 @@ func (s *Server) Kill() {
 	s.cmd = nil
 }
 
+// Pid returns the id of the running server.
+func (s *Server) Pid() int { return s.cmd.Process.Pid }
+
 // Signal sends the running server a signal.
 func (s *Server) Signal(sig os.Signal) {
 	s.t.Helper()

@@ -159,3 +159,21 @@ func TestShareIsFairAndStarvesNoPool(t *testing.T) {
 		t.Errorf("one worker among three pools went round as %v", served)
 	}
 }
+
+func TestRateLimitBoundsTheWorkersThatABacklogGets(t *testing.T) {
+	const targetWait, look = 2 * time.Second, 200 * time.Millisecond
+	limit := config.RateLimit{Jobs: 10, Per: time.Second}
+	var scaler Scaler
+	var need int
+	for step := range 100 { // jobs of 0.5 s, at the limit, keep five workers busy
+		ready := Startable(5000, limit, targetWait)
+		load := Load{Ready: ready, Busy: 5, BusyFor: time.Second, Finished: 2, Worked: time.Second}
+		need = scaler.Step(time.Unix(1, 0).Add(time.Duration(step)*look), load, config.Numprocs{Max: 100}, targetWait)
+	}
+	if need < 5 || need > 7 {
+		t.Errorf("%d workers", need)
+	}
+	if ready := Startable(5000, config.RateLimit{Jobs: 1, Per: time.Hour}, targetWait); ready != 1 {
+		t.Errorf("under a slow limit %d jobs count, and one must wake the pool", ready)
+	}
+}

@@ -27,6 +27,21 @@ func Recycle(wear Wear, pool *config.Pool) string {
 	return ""
 }
 
+// Fresh is how long after its boot a worker counts as just started.
+const Fresh = time.Second
+
+// Unused discounts what the boot alone has cost a worker that has had no job. Its successor would be no better off, so
+// under too low a limit the pool would do nothing but boot.
+func Unused(wear Wear, pool *config.Pool, bootTime time.Duration) Wear {
+	if wear.FirstRSS > pool.MaxMemory {
+		wear.RSS = 0
+	}
+	if wear.Age < bootTime+Fresh {
+		wear.Age = 0
+	}
+	return wear
+}
+
 // BootAhead reports whether a worker, at its pace so far, reaches a limit so soon that its successor should start.
 func BootAhead(wear Wear, pool *config.Pool, bootTime time.Duration) bool {
 	const lookInterval = time.Second // an idle worker's age is looked at this often

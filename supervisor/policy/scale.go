@@ -38,6 +38,15 @@ func ShrinkAfter(targetWait time.Duration) time.Duration {
 	return min(max(4*targetWait, 2*time.Second), 5*time.Minute)
 }
 
+// Startable is the part of a backlog that is worth adding workers for: what the rate limit lets start in time.
+func Startable(ready int, limit config.RateLimit, targetWait time.Duration) int {
+	if limit.Jobs == 0 {
+		return ready
+	}
+	allowed := float64(limit.Jobs) / limit.Per.Seconds() * targetWait.Seconds() / 2
+	return int(min(float64(ready), math.Floor(allowed)+1))
+}
+
 // Step takes the next look. The answer rises at once, and falls only after ShrinkAfter.
 func (s *Scaler) Step(now time.Time, load Load, bounds config.Numprocs, targetWait time.Duration) int {
 	s.observe(now, load, targetWait)
