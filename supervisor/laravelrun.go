@@ -23,6 +23,7 @@ import (
 //	release SECONDS   the job has released itself, which spends an attempt but is no failure
 //	failed ID REASON  the job is in failed_jobs, where queue:retry knows it by ID, or by "-" if the bridge cannot tell
 //	pass              the job has not run, because the worker is paused or about to end
+//	take              it runs after all: the bridge says "pass" before it checks
 //	timeout           Laravel's own timeout is about to kill the worker
 //	fatal MESSAGE     PHP is ending with this error
 //
@@ -102,7 +103,8 @@ func (l *laravelRun) prepare(job payload) {
 	if l.timeout > 0 && (l.limit == 0 || l.timeout < allowed) {
 		l.limit, allowed = l.timeout, l.timeout
 	}
-	l.killAt, l.timeout = l.began.Add(allowed+seconds(settings.Rest)), 0
+	l.killAt, l.timeout = l.began.Add(allowed), 0
+	l.rest = seconds(settings.Rest)
 }
 
 // Tick adds to what each run needs.
@@ -141,8 +143,8 @@ func (l *laravelRun) hear(line []byte) (idle bool) {
 			l.conclude()
 		}
 		return idle
-	case "pass":
-		l.untaken = true
+	case "pass", "take":
+		l.untaken = string(word) == "pass"
 		return false
 	case "timeout":
 		l.fatal = cmp.Or(l.fatal, "timeout")

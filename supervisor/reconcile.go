@@ -72,6 +72,9 @@ func (s *slot) worth() int {
 // review lets go of the workers that a slot no longer needs.
 func (s *slot) review(now time.Time) {
 	p := s.pool
+	if p.due(now, s.restEnd) {
+		s.restEnd = time.Time{}
+	}
 	if !s.staffed() {
 		if s.phase == parked {
 			s.worker.dismiss()

@@ -42,6 +42,7 @@ type attempt struct {
 	touchTook time.Duration // the latest touch, behind which a question from the worker may have waited
 	excused   time.Duration // time that is not the worker's fault, and is added to the timeout
 	overdue   bool          // the timeout was first noticed long after it had passed
+	rest      time.Duration // how long the slot takes no job after this one
 
 	verdict  policy.Verdict
 	decided  bool            // the verdict stands, whatever the worker says or does next

@@ -30,6 +30,7 @@ type slot struct {
 	ctx      context.Context // of its reserves
 	cancel   context.CancelFunc
 	running  *run
+	restEnd  time.Time // it takes no job until the pool's loop has cleared this
 
 	worker   *worker   // booted
 	standby  *worker   // the next one, booting or booted
@@ -104,7 +105,7 @@ func (s *slot) ready() bool {
 
 func (s *slot) mayReserve() bool {
 	p := s.pool
-	return s.ready() && s.worker.resting == "" && s.staffed() && !s.recalled &&
+	return s.ready() && s.worker.resting == "" && s.staffed() && !s.recalled && s.restEnd.IsZero() &&
 		!p.crowded && !p.paused && !p.stopped && !p.closing
 }
 

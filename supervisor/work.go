@@ -110,6 +110,10 @@ func (s *slot) finish(r *run) (onward bool) {
 	defer p.mu.Unlock()
 	s.running = nil
 	p.record(r, now)
+	if r.rest > 0 {
+		s.restEnd = now.Add(r.rest)
+		p.poke()
+	}
 	if s.fault.failures > 0 {
 		s.recover()
 	}
@@ -144,7 +148,7 @@ func (p *pool) record(r *run, now time.Time) {
 		p.counts.Wait.add(r.job.Waited)
 	}
 	p.load.Finished++
-	p.load.Worked += now.Sub(r.began)
+	p.load.Worked += now.Sub(r.began) + r.rest
 	if p.cfg.Breaker.Failures == 0 || action == queue.Defer || action == queue.Return || r.lost {
 		return
 	}

@@ -27,9 +27,12 @@ final class Bridge
 
     private Container $app;
     private WorkCommand $command;
+
+    /** @var array<string, mixed> the command's, which it forgets if a job runs it again */
+    private array $options;
+
     private Worker $worker;
     private Connection $connection;
-    private float $rest;
     private ?Events\Looping $looping = null;
 
     /** @var mixed when queue:restart last ran, as of the boot */
@@ -46,8 +49,8 @@ final class Bridge
 
     private bool $owesNext = true;
 
-    /** What Laravel's next sleep is for, if not for a pause: "idle" or "rest". */
-    private string $sleepIs = '';
+    /** Whether Laravel's next sleep is for a pause. An idle pop has done its waiting, and beanrow keeps --rest. */
+    private bool $sleepIsPause = true;
 
     public function __construct()
     {
@@ -71,14 +74,16 @@ final class Bridge
             if ($command->getName() === 'queue:work') {
                 $this->command ??= $command;
                 $name = (new ArgvInput())->getParameterOption('--name', 'default');
-                Worker::popUsing($name, fn (): ?Job => $this->pop());
+                Worker::popUsing($name, fn (callable $own, string $queues): ?object => $this->inJob()
+                    ? self::popFirst($own, $queues)
+                    : $this->pop());
             }
         });
         $app['events']->listen(Events\Looping::class, function (Events\Looping $event): void {
-            $this->looping = $event;
+            $this->looping ??= $event;
             $this->attach();
         });
-        $app['events']->listen(Events\WorkerStopping::class, fn () => $this->stopping());
+        $app['events']->listen(Events\WorkerStopping::class, fn (object $event) => $this->stopping($event));
         $app['events']->listen(Events\JobExceptionOccurred::class, function (object $event): void {
             if ($event->job === $this->job) {
                 $this->job->thrown = $event->exception;
@@ -103,7 +108,7 @@ final class Bridge
         }
         declareJobs();
         $this->worker = (fn (): Worker => $this->worker)->call($this->command);
-        $this->rest = (float) ($this->command->options()['rest'] ?? 0); // the flag came with Laravel 8.32
+        $this->options = $this->command->options();
         $this->lastRestart = $this->restartedAt();
         if (property_exists(Worker::class, 'memoryExceededExitCode')) {
             Worker::$memoryExceededExitCode = null; // beanrow knows the usual one for a recycle
@@ -114,13 +119,16 @@ final class Bridge
                 $this->job->recorded = true;
             }
         });
+        // Without its alarm Laravel has no timeout, and jobs may count on that. Only one that was asked for applies.
+        $hasAlarm = extension_loaded('pcntl') && !$this->options['once'];
+        $timed = $hasAlarm || (new ArgvInput())->hasParameterOption('--timeout');
         $this->link->announce(['settings' => [
             'url' => $this->connection->url,
             'tubes' => array_map('strval', array_keys($this->connection->queues)),
-            'timeout' => (float) $this->command->option('timeout'),
-            'rest' => $this->rest,
-            'maxJobs' => (int) $this->command->option('max-jobs'),
-            'maxTime' => (float) $this->command->option('max-time'),
+            'timeout' => $timed ? (float) $this->options['timeout'] : 0,
+            'rest' => (float) ($this->options['rest'] ?? 0), // the flag came with Laravel 8.32
+            'maxJobs' => (int) $this->options['max-jobs'],
+            'maxTime' => (float) $this->options['max-time'],
         ]]);
     }
 
@@ -130,17 +138,33 @@ final class Bridge
         exit(1);
     }
 
+    /** In mid-job, a pop or a sleep is that of a queue:work which the job has started, and is left as it is. */
+    private function inJob(): bool
+    {
+        return $this->job !== null && $this->job->firing;
+    }
+
+    private static function popFirst(callable $pop, string $queues): ?object
+    {
+        foreach (explode(',', $queues) as $index => $queue) {
+            if ($job = $pop($queue, $index)) {
+                return $job;
+            }
+        }
+        return null;
+    }
+
     private function pop(): ?Job
     {
         $this->attach();
         $justChecked = $this->job !== null;
-        $this->sleepIs = '';
+        $this->sleepIsPause = true;
         $this->want($this->openTubes(), 'queue:pause');
         $asked = hrtime(true);
         $frame = $this->ask();
         // Laravel looks for a restart or a pause before it pops. After a wait, that look is too old to go by.
         if ($frame === null || !($justChecked && hrtime(true) - $asked < 1e6) && !$this->admit($frame)) {
-            $this->sleepIs = 'idle';
+            $this->sleepIsPause = false;
             return null;
         }
         $this->owesNext = true;
@@ -149,24 +173,27 @@ final class Bridge
             : new BeanstalkdJob($this->app, $this->connection, $this->link, $frame);
         if (!isset($job->payload()['job'])) {
             $this->link->say('bury the body is not a Laravel payload, which is JSON with a "job"');
-            $this->sleepIs = 'idle';
+            $this->sleepIsPause = false;
             return null;
         }
-        $this->sleepIs = $this->rest > 0 ? 'rest' : '';
+        $this->sleepIsPause = ($this->options['rest'] ?? 0) <= 0;
         return $this->job = $job;
     }
 
     /** Takes the place of each sleep in Laravel's worker loop. */
     public function sleep(float $seconds): void
     {
-        $this->attach();
-        [$purpose, $this->sleepIs] = [$this->sleepIs, ''];
-        if ($purpose === 'rest') {
+        if ($this->inJob()) {
             \usleep((int) ($seconds * 1e6));
-        } elseif ($purpose !== 'idle') { // an idle pop has done its waiting
+            return;
+        }
+        $this->attach();
+        [$paused, $this->sleepIsPause] = [$this->sleepIsPause, true];
+        if ($paused) {
             $this->want([], $this->whyPaused() ?? 'the app has paused its worker');
             if ($this->ask() !== null) {
-                $this->pass();
+                $this->link->say('pass');
+                $this->link->say('next');
             }
         }
     }
@@ -188,40 +215,34 @@ final class Bridge
 
     private function conclude(): void
     {
-        if ($this->job !== null && !$this->job->isDeletedOrReleased()) {
+        [$job, $this->job] = [$this->job, null];
+        if ($job !== null && !$job->isDeletedOrReleased()) {
             $this->link->say("retry {$this->connection->retryAfter} the job was neither deleted nor released");
+        } elseif ($job !== null) {
+            $job->confirmFailure(false);
         }
-        $this->job = null;
     }
 
     /** Makes Laravel's checks again, and passes the job up unless it may run here and now. */
     private function admit(Frame $frame): bool
     {
+        $this->link->say('pass'); // first, so that a check that hangs or crashes costs the job no attempt
         try {
             if ($this->worker->shouldQuit || $this->restartedAt() != $this->lastRestart) {
                 $this->worker->shouldQuit = true;
-                $this->link->say('pass'); // with no "next", the job waits for this worker's successor
-                return false;
+                return false; // with no "next", the job waits for this worker's successor
             }
             $vetoed = fn (): bool => $this->looping !== null && $this->app['events']->until($this->looping) === false;
             $pause = $this->whyPaused() ?? ($vetoed() ? 'the app has paused its worker' : null);
             $this->want($pause === null ? $this->openTubes() : [], $pause ?? 'queue:pause');
         } catch (Throwable $e) {
             $this->want([], 'the app cannot tell whether it is paused');
-            $this->pass();
+            $this->link->say('next');
             throw $e;
         }
         $admitted = $pause === null && !in_array($this->connection->queues[$frame->tube] ?? '', $this->paused, true);
-        if (!$admitted) {
-            $this->pass();
-        }
+        $this->link->say($admitted ? 'take' : 'next');
         return $admitted;
-    }
-
-    private function pass(): void
-    {
-        $this->link->say('pass');
-        $this->link->say('next');
     }
 
     /** @return mixed */
@@ -232,7 +253,7 @@ final class Bridge
 
     private function whyPaused(): ?string
     {
-        if (!$this->command->option('force') && $this->app->isDownForMaintenance()) {
+        if (!$this->options['force'] && $this->app->isDownForMaintenance()) {
             return 'maintenance mode';
         }
         return $this->worker->paused ? 'the worker got SIGUSR2' : null;
@@ -275,18 +296,22 @@ final class Bridge
     }
 
     /** In mid-job this is Laravel's timeout, which has dealt with the attempt and now kills the process. */
-    private function stopping(): void
+    private function stopping(Events\WorkerStopping $event): void
     {
-        if ($this->job === null || !$this->job->firing) {
+        if (!$this->inJob()) {
             $this->conclude();
             return;
         }
+        if ($event->status !== (Worker::$timedOutExitCode ?? Worker::EXIT_ERROR)) {
+            return; // the end of a queue:work that the job has started
+        }
         $this->link->say('timeout');
+        $this->job->confirmFailure(true);
         if (!$this->job->isDeletedOrReleased()) {
-            $ofCommand = max($this->command->option('backoff'), $this->command->option('delay'));
+            $ofCommand = max($this->options['backoff'], $this->options['delay']);
             $delays = explode(',', (string) ($this->job->backoff() ?? $ofCommand));
             $delay = max(0, (int) ($delays[$this->job->attempts() - 1] ?? end($delays)));
-            $timeout = $this->job->timeout() ?? $this->command->option('timeout');
+            $timeout = $this->job->timeout() ?? $this->options['timeout'];
             $this->link->say("retry $delay timed out after {$timeout}s");
         }
     }

@@ -36,6 +36,9 @@ trait Held
     /** @var mixed */
     private $payload;
 
+    /** What the job failed with, if its row was written inside a transaction, which may never commit. */
+    private ?Throwable $unconfirmed = null;
+
     public function __construct(Container $app, Connection $connection, Link $link, Frame $frame)
     {
         $this->container = $app;
@@ -110,11 +113,12 @@ trait Held
 
     public function delete(): void
     {
-        if (!$this->deleted && !$this->failed) {
-            $this->link->say('done');
-        } elseif (!$this->deleted) {
+        $outOfReach = $this->released && $this instanceof Jobs\RedisJob; // there, Laravel's delete() would miss it
+        if (!$this->deleted && $this->failed) {
             // Laravel deletes a failed job before it writes the row. This verdict stands if it never gets that far.
             $this->link->say('bury the job failed, and its worker died before it was in failed_jobs');
+        } elseif (!$this->deleted && !$outOfReach) {
+            $this->link->say('done');
         }
         $this->deleted = true;
     }
@@ -148,25 +152,27 @@ trait Held
             throw $obstacle;
         } finally {
             $reason = $e instanceof Throwable ? self::explain($e) : 'the job called fail()';
-            $this->link->say($this->recorded
-                ? "failed {$this->retryId()} $reason"
-                : "bury $reason; it could not be written to failed_jobs: " . self::explain($obstacle));
+            $table = new FailedJobs($this->container, $this);
+            if (!$this->recorded) {
+                $this->link->say("bury $reason; it could not be written to failed_jobs: " . self::explain($obstacle));
+            } elseif ($table->inTransaction()) {
+                $this->unconfirmed = $e instanceof Throwable ? $e : new RuntimeException($reason);
+                $this->link->say("bury $reason; its row in failed_jobs is in a transaction that the job left open");
+            } else {
+                $this->link->say("failed {$table->retryId()} $reason");
+            }
         }
     }
 
-    /** What queue:retry calls the job. The plain database driver numbers its rows. */
-    private function retryId(): string
+    /** Once the job's code has ended, or is about to be killed, sees to it that a rollback has not taken its row. */
+    public function confirmFailure(bool $dying): void
     {
-        $failed = (array) $this->container['config']->get('queue.failed') + ['driver' => 'database'];
-        if ($failed['driver'] !== 'database') {
-            $byUuid = in_array($failed['driver'], ['database-uuids', 'dynamodb', 'file'], true);
-            return $byUuid ? (string) ($this->uuid() ?? '-') : '-';
+        if ($this->unconfirmed === null) {
+            return;
         }
-        try {
-            $rows = $this->container['db']->connection($failed['database'])->table($failed['table'])->useWritePdo();
-            return (string) ($rows->where('payload', $this->frame->body)->orderByDesc('id')->value('id') ?? '-');
-        } catch (Throwable $e) {
-            return '-'; // the verdict must not wait on a hint
+        $table = new FailedJobs($this->container, $this);
+        if ($table->secure($this->unconfirmed, $dying)) {
+            $this->link->say("failed {$table->retryId()} " . self::explain($this->unconfirmed));
         }
     }
 

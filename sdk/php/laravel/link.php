@@ -33,9 +33,13 @@ final class Link
 
     public function __construct()
     {
-        $this->lines = fopen('php://fd/3', 'wb');
-        $this->frames = fopen('php://fd/4', 'rb');
-        $this->notices = fopen('php://fd/5', 'wb');
+        $this->lines = @fopen('php://fd/3', 'wb');
+        $this->frames = @fopen('php://fd/4', 'rb');
+        $this->notices = @fopen('php://fd/5', 'wb');
+        if (!$this->lines || !$this->frames || !$this->notices) {
+            error_log('a program in front of php has closed the descriptors to beanrow; in place of sudo, set "user"');
+            exit(1);
+        }
     }
 
     public function say(string $line): void

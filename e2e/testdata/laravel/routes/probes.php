@@ -32,6 +32,15 @@ Event::listen('Illuminate\Queue\Events\Job*', function ($name, $arguments) {
     }
 });
 
+// With the file "fragile", the worker dies in the check that it makes once a job has arrived.
+Event::listen(\Illuminate\Queue\Events\Looping::class, function () {
+    $admitting = fn () => in_array('admit', array_column(debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS), 'function'));
+    if (file_exists(getenv('SITE') . '/fragile') && $admitting()) {
+        unlink(getenv('SITE') . '/fragile');
+        exit(9);
+    }
+});
+
 // Each argument is "LABEL|SCRIPT|SETTINGS", with the settings as JSON.
 Artisan::command('probe {probes*}', function ($probes) {
     foreach ($probes as $probe) {

@@ -8,6 +8,7 @@ use Illuminate\Contracts\Queue\ShouldQueue;
 use Illuminate\Queue\InteractsWithQueue;
 use Illuminate\Queue\Jobs\RedisJob;
 use Illuminate\Support\Facades\Artisan;
+use Illuminate\Support\Facades\DB;
 use RuntimeException;
 
 /** Does what its script says for each attempt, as in "throw,release,ok", and keeps a journal. */
@@ -76,6 +77,10 @@ class Probe implements ShouldQueue
             'await' => $await(),
             'release' => $this->release((int) $argument),
             'fail' => $this->fail(new RuntimeException('given up')),
+            'begin' => DB::beginTransaction(),
+            'commit' => DB::commit(),
+            'rollback' => DB::rollBack(),
+            'work' => Artisan::call('queue:work', ['--queue' => $argument, '--stop-when-empty' => true, '--sleep' => 0]),
             'delete' => $this->delete(),
             'sleep' => $say(sleep((int) $argument) ? 'woken' : 'slept'),
             'hang' => sleep(3600),
