@@ -88,4 +88,5 @@ type Schedule struct {
 
 	Process Process // or, where Process.Command is set, the command to run
 	Timeout time.Duration
+	Overlap bool // the command starts even while its last run goes on
 }

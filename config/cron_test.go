@@ -144,7 +144,7 @@ schedules:
 	run, put := config.Schedules[0], config.Schedules[1]
 	run.Next, put.Next = nil, nil
 	equal(t, run, Schedule{Name: "run", When: "@daily UTC", Priority: 1024, TTR: time.Minute, Timeout: time.Hour,
-		Process: Process{Command: []Template{"php", "artisan", "schedule:run"}, Directory: "/srv",
+		Overlap: true, Process: Process{Command: []Template{"php", "artisan", "schedule:run"}, Directory: "/srv",
 			Env: map[string]Template{"A": "a", "B": "b"}}})
 	equal(t, put, Schedule{Name: "put", When: "every 90s", Tube: "t", Body: `{"a": 1}`, TTR: time.Minute})
 }

@@ -18,6 +18,7 @@ func Differences[T Pool | Schedule | Config](before, after T) []string {
 var fieldKeys = map[string]string{
 	"EnvFiles": "env_file", "Expected": "expected_exit_codes", "URLs": "url", "JSON": "format", "HTTP": "http",
 	"TTR": "ttr", "Path": "", "Pools": "", "Schedules": "", "Warnings": "", "Next": "", "Selected": "",
+	"KnowsJobTime": "",
 }
 
 var wordStart = regexp.MustCompile(`(.)([A-Z])`)

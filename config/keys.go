@@ -166,5 +166,7 @@ func scheduleKeys(s *scheduleDraft) []key {
 			about: "Runs this command, in place of putting a job."},
 		{name: "timeout", kind: timeLimit(&s.Timeout), preset: "1h",
 			about: "How long the command may run."},
+		{name: "overlap", kind: scalar(booleanForm, &s.Overlap, ParseBool),
+			about: "Runs the command even while its last run goes on. By default, only for `artisan schedule:run`."},
 	}, processKeys(&s.Process)...)
 }

@@ -81,7 +81,8 @@ func TestSmallestFileGetsEveryDefault(t *testing.T) {
 		ExitCodes: map[int]queue.Action{0: queue.Delete, 65: queue.Bury},
 		OnFailure: Hook{Timeout: 30 * time.Second},
 		Breaker:   Breaker{Cooldown: 30 * time.Second},
-		Daemon:    DaemonOptions{Autorestart: RestartAlways, Expected: []int{0}, Startsecs: time.Second, StartOrder: 999},
+		Daemon: DaemonOptions{Autorestart: RestartAlways, Expected: []int{0}, Startsecs: time.Second, StartOrder: 999,
+			SignalChildren: ChildrenAfter},
 	}})
 	equal(t, config.Name, "default")
 	equal(t, config.Queue, Queue{Source: bundled, Listen: "127.0.0.1:11300", Fsync: FsyncAlways, MaxJobSize: 64 << 20,

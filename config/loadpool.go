@@ -76,8 +76,8 @@ func (p *poolDraft) fillByMode(v value) {
 	if p.Mode == Daemon || p.Mode == Laravel && !p.has("timeout") {
 		p.Timeout = 0
 	}
-	if p.Mode == Daemon && !p.has("stop_timeout") {
-		p.StopTimeout = daemonStopTimeout
+	if p.Mode == Daemon {
+		p.fillDaemon()
 	}
 	if p.Mode == Laravel {
 		p.Retry.Attempts = 0
@@ -90,6 +90,18 @@ func (p *poolDraft) fillByMode(v value) {
 	}
 	if !p.has("retry.max_backoff") {
 		p.Retry.MaxBackoff = max(p.Retry.MaxBackoff, p.Retry.Backoff)
+	}
+}
+
+// fillDaemon chooses defaults under which a stop lets a Laravel worker finish its job.
+func (p *poolDraft) fillDaemon() {
+	_, covering := StopTimeoutFor(p.Command)
+	if !p.has("stop_timeout") {
+		p.StopTimeout = max(daemonStopTimeout, covering)
+	}
+	p.Daemon.KnowsJobTime = p.has("stop_timeout") || covering > 0
+	if !p.has("signal_children") && Artisan(p.Command) == "queue:listen" {
+		p.Daemon.SignalChildren = ChildrenNever // it ends at once, and the child that runs its job handles no signal
 	}
 }
 
@@ -111,6 +123,9 @@ func (p *poolDraft) check(v value) {
 		blame("numprocs").failf("min (%d) is above max (%d)", p.Numprocs.Min, p.Numprocs.Max)
 	case p.Mode == Daemon && p.Numprocs.Min < p.Numprocs.Max && p.Tubes == nil:
 		blame("numprocs").failf(`a daemon pool scales on the backlog of its "tubes"; name them, or give one number`)
+	}
+	if job, covering := StopTimeoutFor(p.Command); p.Mode == Daemon && p.StopTimeout < job {
+		blame("stop_timeout").warnf("a job may run for %s, so a stop can kill it; make this %s", job, covering)
 	}
 	if p.Retry.Backoff > p.Retry.MaxBackoff {
 		blame("retry").warnf("backoff is above max_backoff, so each retry waits %s", p.Retry.MaxBackoff)

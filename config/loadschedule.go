@@ -28,7 +28,11 @@ func decodeSchedule(v value, defaults map[string]value, inFleet bool) Schedule {
 	v.either("tube", "command")
 	v.onlyWith("cron", "timezone")
 	v.onlyWith("tube", "body", "priority", "ttr")
-	v.onlyWith("command", append(names(processKeys(&s.Process)), "timeout")...)
+	v.onlyWith("command", append(names(processKeys(&s.Process)), "timeout", "overlap")...)
+	if _, given := v.given["overlap"]; !given {
+		// It runs only the tasks of its own minute, so a skipped firing would lose them.
+		s.Overlap = Artisan(s.Process.Command) == "schedule:run"
+	}
 	if s.OneHost && !inFleet {
 		v.given["one_host"].failf(`needs the fleet; remove "fleet: false"`)
 	}

@@ -119,7 +119,20 @@ type DaemonOptions struct {
 	Expected    []int         // exit codes that are no crash
 	Startsecs   time.Duration // a process that lives this long has booted
 	StartOrder  int           // lower starts first and stops last
+
+	SignalChildren SignalChildren
+	KnowsJobTime   bool // StopTimeout was given, or read from the command: it is no guess
 }
+
+// SignalChildren says when the rest of a daemon's process group gets the stop signal.
+type SignalChildren string
+
+// The values of SignalChildren.
+const (
+	ChildrenAfter    SignalChildren = "after" // the daemon has exited
+	ChildrenTogether SignalChildren = "together"
+	ChildrenNever    SignalChildren = "never"
+)
 
 // Autorestart says after which exits a daemon starts again.
 type Autorestart string

@@ -71,7 +71,7 @@ breaker: {failures: 16, cooldown: 17s}`, "\n")...), Pool{
 		Daemon: loadPool(t).Daemon,
 	})
 	equal(t, loadPool(t, "mode: daemon", "autorestart: no", "expected_exit_codes: [0, 2]", "startsecs: 0",
-		"start_order: -1").Daemon, DaemonOptions{RestartNever, []int{0, 2}, 0, -1})
+		"start_order: -1").Daemon, DaemonOptions{RestartNever, []int{0, 2}, 0, -1, ChildrenAfter, false})
 }
 
 func TestDefaultsMergeKeyByKeyAndLeakNowhere(t *testing.T) {

@@ -92,7 +92,7 @@ func lifeKeys(p *Pool) []key {
 			about: "The signal that asks a worker to end."},
 		{name: "stop_timeout", kind: duration(&p.StopTimeout),
 			about: "How long a stop waits for a running job; by default, for the job's own timeout. For a daemon, the " +
-				"time from `stop_signal` to KILL, by default 10s."},
+				"time from `stop_signal` to KILL, by default 10s, or what covers the `--timeout` of a Laravel worker."},
 		{name: "max_jobs", kind: countLimit(&p.MaxJobs), preset: "off", modes: []Mode{Stream, Laravel},
 			about: "Recycles a worker after this many jobs."},
 		{name: "max_time", kind: timeLimit(&p.MaxTime), preset: "off", modes: []Mode{Stream, Laravel, Daemon},
@@ -169,5 +169,9 @@ func daemonKeys(d *DaemonOptions) []key {
 			about: "A process that lives this long has started.", modes: daemonMode},
 		{name: "start_order", kind: integer(&d.StartOrder, -maxCount, maxCount), preset: "999",
 			about: "Lower starts first and stops last.", modes: daemonMode},
+		{name: "signal_children", preset: "after", modes: daemonMode,
+			kind: word(&d.SignalChildren,
+				map[string]SignalChildren{"after": ChildrenAfter, "together": ChildrenTogether, "never": ChildrenNever}),
+			about: "When the program's children get `stop_signal`. For `queue:listen` the default is `never`."},
 	}
 }

@@ -92,3 +92,17 @@ pools:
 	l.awaitStory("unasked", "run 1, slept")
 	l.awaitStory("asked", "run 1, failed")
 }
+
+func TestLaravelWorkerWaitsOutMaintenanceModeWithoutRestarting(t *testing.T) {
+	l := newLaravel(t, "bundled")
+	l.artisan("down")
+	i := l.work("--max-time=5")
+	pool := i.awaitPool("q", "has had a worker for 3 s", func(p supervisor.PoolStatus) bool {
+		return len(p.Counts.Restarts) > 0 || len(p.Workers) == 1 && p.Workers[0].Uptime > 3
+	})
+	if len(pool.Counts.Restarts) > 0 {
+		l.Fatalf("restarts %v", pool.Counts.Restarts)
+	}
+	l.artisan("queue:restart")
+	i.awaitPool("q", "has a new worker", func(p supervisor.PoolStatus) bool { return p.Counts.Restarts["exit"] > 0 })
+}

@@ -34,6 +34,11 @@ func (p *Process) StopLeaderFirst(sig syscall.Signal, grace time.Duration) <-cha
 	})
 }
 
+// StopLeader is Stop for a program whose children are to finish undisturbed: they get no signal but the KILL.
+func (p *Process) StopLeader(sig syscall.Signal, grace time.Duration) <-chan struct{} {
+	return p.stop(grace, func(<-chan struct{}) { p.Signal(sig) })
+}
+
 func (p *Process) stop(grace time.Duration, ask func(expired <-chan struct{})) <-chan struct{} {
 	p.stopping.Store(true)
 	gone, expired := make(chan struct{}), make(chan struct{})

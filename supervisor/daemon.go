@@ -3,6 +3,7 @@ package supervisor
 import (
 	"fmt"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/beanrow/beanrow/config"
@@ -44,7 +45,12 @@ func (daemonMode) retire(w *worker, process *runner.Process) {
 		cfg = w.cfg
 	}
 	began := time.Now()
-	gone := process.StopLeaderFirst(cfg.StopSignal, cfg.StopTimeout)
+	stop := map[config.SignalChildren]func(syscall.Signal, time.Duration) <-chan struct{}{
+		config.ChildrenAfter:    process.StopLeaderFirst,
+		config.ChildrenTogether: process.Stop,
+		config.ChildrenNever:    process.StopLeader,
+	}[cfg.Daemon.SignalChildren]
+	gone := stop(cfg.StopSignal, cfg.StopTimeout)
 	select {
 	case <-gone:
 		if time.Since(began) >= cfg.StopTimeout {

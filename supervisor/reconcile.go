@@ -63,10 +63,13 @@ func (p *pool) resize(want int) {
 
 // worth says which idle slots to keep.
 func (s *slot) worth() int {
-	if s.worker == nil {
-		return 0
+	switch {
+	case s.worker != nil:
+		return 2
+	case s.standby != nil: // a daemon may hold a job before its startsecs are over
+		return 1
 	}
-	return 1
+	return 0
 }
 
 // review lets go of the workers that a slot no longer needs.

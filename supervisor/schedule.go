@@ -31,6 +31,7 @@ type timer struct {
 	cancel context.CancelFunc
 	status ScheduleStatus
 	job    string // the id of the last job that it put
+	firing int    // how many of its firings are under way
 }
 
 // ScheduleStatus is one schedule at one moment.
@@ -167,7 +168,8 @@ func (c *scheduler) tick(ctx context.Context, t *timer, next func(time.Time) tim
 
 func (c *scheduler) fire(ctx context.Context, t *timer, at time.Time) {
 	c.mu.Lock()
-	cfg, source, job, overlaps := t.cfg, c.source, t.job, t.status.Running
+	cfg, source, job, overlaps := t.cfg, c.source, t.job, t.firing > 0 && !t.cfg.Overlap
+	t.firing++
 	t.status.Running = true
 	c.mu.Unlock()
 
@@ -191,14 +193,16 @@ func (c *scheduler) fire(ctx context.Context, t *timer, at time.Time) {
 	case turns == nil:
 		err = errors.New("one_host needs the fleet, and beanrow was started without it")
 	default:
-		if refusal := turns.Take(ctx, Firing{cfg.Name, at, cfg.Next(time.Now())}, act); refusal != nil {
+		if refusal := turns.Take(ctx, Firing{cfg.Name, at, cfg.Next(time.Now()), cfg.Overlap}, act); refusal != nil {
 			err = refusal
 		}
 	}
 
 	c.mu.Lock()
+	t.firing--
+	t.status.Running = t.firing > 0
 	if !overlaps {
-		t.status.Running, t.job = false, job
+		t.job = job
 	}
 	level, message := slog.LevelDebug, "a schedule fired"
 	switch {

@@ -17,6 +17,7 @@ type Turns interface {
 type Firing struct {
 	Schedule string
 	At, Next time.Time
+	Overlap  bool // it goes ahead even while the last one runs
 }
 
 // Why a firing did not happen here.

@@ -22,7 +22,8 @@ type demand struct {
 	load   policy.Load // since the scaler's last step
 	scaler policy.Scaler
 	need   int
-	onLoan bool // its one slot is beyond max_workers, and goes as soon as a worker has booted in it
+	onLoan bool      // its one slot is beyond max_workers, and goes as soon as a worker has booted in it
+	spare  time.Time // since when a daemon pool has had more workers than it needs
 }
 
 // Backlog counts the jobs in a pool's tubes.
@@ -134,11 +135,25 @@ func (p *pool) observe(backlog *Backlog, err error) {
 	if p.cfg.Mode == config.Daemon {
 		load.Busy = min(backlog.Reserved, p.size()) // beanrow does not see a daemon's jobs
 	}
-	if need := p.scaler.Step(now, load, bounds, p.cfg.TargetWait); need != p.need {
+	need := p.scaler.Step(now, load, bounds, p.cfg.TargetWait)
+	if p.cfg.Mode != config.Daemon || need >= p.need {
+		p.spare = now
+	} else if !p.mayShrink(now, backlog) {
+		return
+	}
+	if need != p.need {
+		p.spare = now
 		p.need = need
 		p.note(slog.LevelDebug, "scaling", "workers", need, "ready", backlog.Ready)
 		p.poke()
 	}
+}
+
+// mayShrink reports whether to stop a daemon pool's spare workers now. Nothing tells which of them holds a job, so it
+// waits for a moment when none does. A busy queue may have no such moment. Only where stop_timeout is known to cover
+// a job is it safe to go ahead without one.
+func (p *pool) mayShrink(now time.Time, backlog *Backlog) bool {
+	return backlog.Reserved == 0 || p.cfg.Daemon.KnowsJobTime && now.Sub(p.spare) >= p.cfg.StopTimeout
 }
 
 // bounds is numprocs, or what an operator has put in its place.

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -70,40 +69,17 @@ func (c *converter) proposeLaravel(p *program, words []string, mode *yaml.Node) 
 	}
 }
 
-// The patterns search the whole line, so that they also see through sh -c.
-var (
-	laravelWorker  = regexp.MustCompile(`artisan\s.*\bqueue:(?:work|listen)\b`)
-	laravelTimeout = regexp.MustCompile(`\s--timeout[= ]+(\S*)`)
-)
-
-// jobTimeout returns how long a job of a command may run, or 0 where that is not known.
-func jobTimeout(words []string) time.Duration {
-	line := strings.Join(words, " ")
-	if !laravelWorker.MatchString(line) {
-		return 0
-	}
-	match := laravelTimeout.FindStringSubmatch(line)
-	if match == nil {
-		return time.Minute // Laravel's default
-	}
-	timeout, _ := config.ParseDuration(strings.TrimRight(match[1], ";"))
-	return timeout
-}
-
 // convertStopTimeout converts stopwaitsecs, and raises it where a stop would kill a job that is within its time.
 func (c *converter) convertStopTimeout(p *program, words []string, pool *yaml.Node) {
-	const (
-		supervisordDefault = "10"
-		margin             = 5 * time.Second // to record the job's end and exit
-	)
+	const supervisordDefault = "10"
 	at, written := p.place, supervisordDefault
 	o := c.option(p.section, "stopwaitsecs")
 	if o != nil {
 		at, written = o.place, c.expand(o, p.vars)
 	}
 	wait, err := config.ParseDuration(c.resolved(written))
-	if timeout := jobTimeout(words); err == nil && wait < timeout {
-		raised := strconv.Itoa(int((timeout + margin).Seconds())) + "s"
+	if timeout, covering := config.StopTimeoutFor(words); err == nil && wait < timeout {
+		raised := strconv.Itoa(int(covering.Seconds())) + "s"
 		c.add(pool, "stop_timeout", c.scalar(at, raised)).LineComment = "covers the job timeout"
 		c.warn(at, "[%s] would be killed %gs into a stop, but a job may run for %gs; the stop timeout is raised to %s",
 			p.header, wait.Seconds(), timeout.Seconds(), raised)

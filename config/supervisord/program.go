@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/beanrow/beanrow/config"
 )
 
 // program is a [program:x] section on its way to becoming a pool.
@@ -122,6 +124,7 @@ func (c *converter) convertProgram(p *program, pool *yaml.Node) {
 		}
 	}
 	c.convertStopTimeout(p, words, pool)
+	c.convertGroupSignals(p, words, pool)
 	if p.group != nil {
 		c.add(pool, "group", c.scalar(p.group.place, p.group.name()))
 	}
@@ -130,8 +133,17 @@ func (c *converter) convertProgram(p *program, pool *yaml.Node) {
 	}
 	c.addMap(pool, "log", p.place, func(log *yaml.Node) { c.convertLogs(p, log) })
 	c.addEnvironment(pool, env)
+}
+
+// convertGroupSignals converts stopasgroup. Laravel's own sample sets it, but there it only kills the programs that a
+// job has started, while the worker waits for that job.
+func (c *converter) convertGroupSignals(p *program, words []string, pool *yaml.Node) {
+	o := c.option(p.section, "stopasgroup")
+	if c.enabled(o, p.vars) && !slices.Contains(words, "queue:work") && config.Artisan(words) != "queue:listen" {
+		c.add(pool, "signal_children", c.scalar(o.place, "together"))
+	}
 	for _, name := range []string{"stopasgroup", "killasgroup"} {
-		if o := get(name); o != nil && !c.enabled(o, p.vars) {
+		if o := c.option(p.section, name); o != nil && !c.enabled(o, p.vars) {
 			c.warn(o.place, "%s=false is not supported: beanrow always stops a worker's whole process group", name)
 		}
 	}

@@ -193,7 +193,7 @@ func TestStopTimeoutCoversTheJobTimeout(t *testing.T) {
 		"php artisan queue:listen --timeout 90":                   95,
 		"sh -c 'cd /app && php artisan queue:work'":               65,
 		"php artisan queue:work --timeout=300\nstopwaitsecs=3600": 3600,
-		"php artisan queue:work --timeout=0":                      10,
+		"php artisan queue:work --timeout=0":                      3605,
 		"curl --timeout=300":                                      10,
 	} {
 		loaded := load(t, file(t, "[program:q]\ncommand="+lines))

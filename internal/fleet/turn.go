@@ -38,6 +38,10 @@ func (m *Member) Take(ctx context.Context, firing supervisor.Firing, fire func(l
 	if notes == nil {
 		return cmp.Or(err, supervisor.ErrElsewhere)
 	}
+	if firing.Overlap {
+		fire("")
+		return nil
+	}
 	key := "last:" + firing.Schedule
 	last := decodeAll[lastFiring](notes)[key]
 	if last.Running && last.Host != m.id { // this host knows its own firings

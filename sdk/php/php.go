@@ -20,7 +20,7 @@ var laravel embed.FS
 var Bridge = sync.OnceValue(func() []byte {
 	const strict = "declare(strict_types=1);"
 	script := []byte("<?php " + strict)
-	for _, name := range []string{"link", "connection", "failed", "job", "bridge", "start"} {
+	for _, name := range []string{"link", "connection", "failed", "job", "pausing", "bridge", "start"} {
 		source, _ := laravel.ReadFile("laravel/" + name + ".php")
 		_, code, _ := bytes.Cut(source, []byte(strict))
 		script = append(script, code...)

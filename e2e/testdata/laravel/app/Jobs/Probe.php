@@ -92,7 +92,7 @@ class Probe implements ShouldQueue
             'pause' => posix_kill(getmypid(), SIGUSR2),
             'stderr' => fwrite(STDERR, "$argument\n"),
             'echo' => print("done\nnext\nbury\njob 1 1\n"),
-            'stdin' => $say('read ' . json_encode(shell_exec('cat') . stream_get_contents(STDIN))),
+            'stdin' => $say('read ' . json_encode($this->readInput())),
             'count' => $say('count ' . ++app('counter')->count),
             'restart' => $restarted = Artisan::call('queue:restart') === 0,
             'down' => [Artisan::call('down'), dispatch(new Probe('down/later'))],
@@ -107,6 +107,13 @@ class Probe implements ShouldQueue
             'env' => $say("$argument=" . getenv($argument)),
             'folder' => $say('in ' . basename(base_path())),
         };
+    }
+
+    /** A daemon's input is open and empty, so this must not wait for its end. */
+    private function readInput()
+    {
+        stream_set_blocking(STDIN, false);
+        return shell_exec('cat 2>/dev/null') . stream_get_contents(STDIN);
     }
 
     /** Laravel's alarm cannot break into this read. */
