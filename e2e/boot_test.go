@@ -60,7 +60,7 @@ func TestStreamWorkerWithoutItsInputIsShownAndSpendsNothing(t *testing.T) {
 func TestPauseHoldsAJobThatWaitsForABoot(t *testing.T) {
 	s := newSite(t)
 	s.write("w.sh", "echo next >&3; until [ -e crash ]; do sleep 0.02; done; exit 1")
-	s.configure("pools: {q: {command: sh w.sh, mode: stream}}")
+	s.configure("pools: {q: {command: sh w.sh, mode: stream, boot_timeout: 1h}}")
 	i := s.run()
 	s.put("q", "a")
 	i.awaitPool("q", "is busy", func(p supervisor.PoolStatus) bool { return len(inState(p, "busy")) == 1 })
@@ -105,4 +105,19 @@ func TestReloadBehindASlowOneKeepsItsTimeoutAndGoesOn(t *testing.T) {
 	s.write("go", "")
 	first.wait(0)
 	i.awaitPool("q", "has two workers", func(p supervisor.PoolStatus) bool { return len(inState(p, "idle")) == 2 })
+}
+
+func TestReloadWarnsOfJobsThatItStrands(t *testing.T) {
+	onEach(t, allQueues, func(s *site) {
+		s.configure("defaults: {command: cat}\npools: {gone: {}, renamed: {}}")
+		s.run()
+		s.must("pause")
+		s.put("gone", "a", "b")
+		s.put("renamed", "c")
+		s.configure("defaults: {command: cat}\npools: {new: {tubes: re*}}")
+		warnings := s.wantCode(s.try("reload", "--dry-run"), 0, `the tube "gone"`, "2 waiting jobs").stderr
+		if strings.Contains(warnings, "renamed") {
+			s.Fatalf("a pool works on that tube:\n%s", warnings)
+		}
+	})
 }

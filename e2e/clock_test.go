@@ -11,8 +11,9 @@ import (
 
 func TestVerdictInTimeCountsThoughBeanrowWasHeldUp(t *testing.T) {
 	inEach(t, onlyBundled, func(s *site, mode string) {
-		s.phpWorker("w.php", `note('start'); await('go'); note('end');`)
-		s.configure("pools: {q: {command: php w.php, timeout: 3s, retry: {attempts: 1}, mode: " + mode + "}}")
+		job := `echo start >> runs; until [ -e go ]; do sleep 0.02; done; echo end >> runs`
+		s.write("w.sh", map[string]string{"exec": job, "stream": shellLoop(job)}[mode])
+		s.configure("pools: {q: {command: sh w.sh, timeout: 3s, retry: {attempts: 1}, mode: " + mode + "}}")
 		i := s.run()
 		ward := descendants(i.cmd.Process.Pid)[0]
 		s.put("q", "a")

@@ -35,7 +35,7 @@ const (
 
 func (c Change) String() string {
 	text := map[Effect]string{
-		Added: "new pool", Removed: "removed; it finishes its jobs first", Updated: "new settings, same workers",
+		Added: "new pool", Removed: "removed; its running jobs finish first", Updated: "new settings, same workers",
 		Replaced: "new workers",
 	}[c.Effect]
 	if len(c.Details) == 0 {

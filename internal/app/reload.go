@@ -48,6 +48,9 @@ func (a *app) Reload(ctx context.Context, dryRun bool, report func(control.Event
 	for _, change := range changes {
 		report(control.Event{Pool: change.Pool, Text: change.String(), Change: &change})
 	}
+	for _, text := range a.supervisor.Stranded(ctx, next, changes) {
+		report(control.Event{Text: text, Warning: true})
+	}
 	if len(changes)+len(live)+len(fixed) == 0 {
 		report(control.Event{Text: "no changes"})
 	}
