@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -41,7 +42,8 @@ func TestPheanstalkJobsEachRunOnce(t *testing.T) {
 		}
 		s.example("php")
 		s.env = append(s.env, "MODE="+mode)
-		i := s.run()
+		// It may run for as long as it makes progress: a busy machine is slow to start PHP 10,000 times.
+		i := s.attach(s.spawn(s.commandUntil(context.Background(), binary, "run")))
 		s.php("producer.php", fmt.Sprint(count))
 		for done := int64(0); done < int64(count); {
 			done = i.awaitPool("welcome", "makes progress", func(p supervisor.PoolStatus) bool {
