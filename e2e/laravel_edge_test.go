@@ -106,3 +106,17 @@ func TestLaravelWorkerWaitsOutMaintenanceModeWithoutRestarting(t *testing.T) {
 	l.artisan("queue:restart")
 	i.awaitPool("q", "has a new worker", func(p supervisor.PoolStatus) bool { return p.Counts.Restarts["exit"] > 0 })
 }
+
+// Lumen, for one, does not run the bootstrapper through which the bridge gets in.
+func TestLaravelPoolLetsNoWorkerFetchItsOwnJobs(t *testing.T) {
+	l := newLaravel(t, "beanstalkd")
+	l.probe("j")
+	l.write("artisan", strings.Replace(l.read("artisan"), "require ", `
+spl_autoload_register(fn ($class) => str_ends_with($class, 'Bootstrap\HandleExceptions') && class_alias(
+    get_class(new class { public function bootstrap() {} }), $class));
+require `, 1))
+	l.wantText(l.work("").awaitState("q", supervisor.Degraded).Reason, "mode: daemon")
+	if story := l.story("j"); len(story) > 0 {
+		l.Fatalf("the job went %q", story)
+	}
+}

@@ -119,6 +119,9 @@ func TestLaravelJobThatCannotReachFailedJobsIsBuried(t *testing.T) {
 	l.must("restart")
 	l.probe("homeless|throw")
 	awaitBuried(5, "could not be written to failed_jobs")
+	if failures := l.must("failures", "--json"); strings.Contains(failures, "displayName") {
+		l.Fatalf("a reason has the job's payload: %s", failures)
+	}
 }
 
 func TestLaravelPoolSaysWhatItCannotRun(t *testing.T) {

@@ -65,7 +65,8 @@ func (c *converter) proposeLaravel(p *program, words []string, mode *yaml.Node) 
 	artisan := slices.IndexFunc(words, func(word string) bool { return strings.HasSuffix(word, "artisan") })
 	if artisan >= 0 && slices.Contains(words[artisan:], "queue:work") {
 		mode.LineComment = `on beanstalkd or Redis, "mode: laravel" runs this command with restarts that need no pause`
-		c.note(p.place, `[%s] runs queue:work; if its queue is beanstalkd or Redis, change it to "mode: laravel"`, p.header)
+		c.note(p.place, `[%s] runs queue:work; if its queue is beanstalkd or Redis, change it to "mode: laravel", `+
+			`which needs no autorestart, startsecs or stop_timeout`, p.header)
 	}
 }
 

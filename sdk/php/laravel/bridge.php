@@ -84,7 +84,7 @@ final class Bridge
     }
 
     /** Reads the command's settings, which it has once it runs. */
-    private function attach(): void
+    public function attach(): void
     {
         if (isset($this->connection)) {
             return;

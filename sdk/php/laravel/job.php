@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Beanrow\Laravel;
 
 use Illuminate\Contracts\Container\Container;
+use Illuminate\Database\QueryException;
 use Illuminate\Queue\Events\JobTimedOut;
 use Illuminate\Queue\Jobs;
 use Illuminate\Queue\MaxAttemptsExceededException;
@@ -176,9 +177,11 @@ trait Held
         }
     }
 
+    /** A reason goes to logs and alerts. Laravel puts a query's values into its message: here, even a whole payload. */
     private static function explain(Throwable $e): string
     {
-        return get_class($e) . ": {$e->getMessage()}";
+        $query = $e instanceof QueryException ? $e->getPrevious() : null;
+        return get_class($e) . ': ' . ($query ? "{$query->getMessage()} (SQL: {$e->getSql()})" : $e->getMessage());
     }
 }
 

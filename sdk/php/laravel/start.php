@@ -21,6 +21,13 @@ namespace Illuminate\Queue;
 
 use Beanrow\Laravel\Bridge;
 
+/** The worker calls this before its first pop. An app that the bridge could not enter must not get that far. */
+function pcntl_async_signals(bool $enable): void
+{
+    Bridge::$current->attach();
+    \pcntl_async_signals($enable);
+}
+
 /** @param int|float|string $seconds */
 function sleep($seconds): void
 {
