@@ -14,6 +14,7 @@ import (
 
 	"github.com/beanrow/beanrow/internal/testenv"
 	"github.com/beanrow/beanrow/queue"
+	"github.com/beanrow/beanrow/queue/core"
 	"github.com/beanrow/beanrow/queue/queuetest"
 )
 
@@ -115,6 +116,18 @@ func TestFullDiskRefusesPutsAndWorkersFreeIt(t *testing.T) {
 	}
 }
 
+func TestLargePutThatDoesNotFitOnTheDiskIsLogged(t *testing.T) {
+	t.Parallel()
+	d, log := newDisk(), &transcript{}
+	d.capacity = 4 * smallSegment
+	q := d.open(t, Options{Logger: log.logger()})
+	if err := tryPut(t, q, queuetest.Job("a", strings.Repeat("x", d.capacity))); !errors.Is(err, queue.ErrFull) {
+		t.Fatalf("got %v, want ErrFull", err)
+	}
+	log.await(t, "no room for 64 KiB: no space left")
+	queuetest.Put(t, q, "a", "a small one still fits")
+}
+
 func TestChangesDuringAFullDiskAreWrittenLater(t *testing.T) {
 	t.Parallel()
 	d := newDisk()
@@ -206,6 +219,22 @@ func TestWallClockJumpMovesNoDeadline(t *testing.T) {
 		eventually(t, "a restart keeps the delay and the age", func() bool {
 			r := records(t, d.killed().open(t, Options{}), "a")["1"]
 			return r.Delay > 50*time.Minute && r.Delay < time.Hour && r.Age > 0 && r.Age < 10*time.Minute
+		})
+
+		session := q.Connect(func() {})
+		for _, ttr := range []uint32{3600, 1} {
+			_, err := session.Put([]byte("x"), 0, 0, ttr)
+			queuetest.Must(t, err)
+			queuetest.Must(t, session.Change(func(c *core.Queue, now core.Time) { c.Reserve(session.Client, now) }))
+		}
+		queuetest.Must(t, session.Commit())
+		eventually(t, "the short TTR runs out, and the long one does not", func() (holds bool) {
+			q.Look(func(c *core.Queue, now core.Time) {
+				long, short := c.Job(2), c.Job(3)
+				left := now.Until(long.At)
+				holds = short.Timeouts == 1 && session.Holds(long) && left > 50*time.Minute && left < time.Hour
+			})
+			return holds
 		})
 	}
 }

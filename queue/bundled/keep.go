@@ -18,6 +18,7 @@ type keeper struct {
 	pacer
 	trouble      string // as last reported
 	memoryWarned time.Time
+	roomWarned   time.Time
 }
 
 func (q *Queue) keep() {
@@ -64,8 +65,8 @@ func (k *keeper) round(retry bool) {
 
 func (k *keeper) report(err error) {
 	k.mu.Lock()
-	memory, refused, closed := k.core.Memory(), k.refused, k.closed
-	k.refused = false
+	memory, refused, noRoom, closed := k.core.Memory(), k.refused, k.noRoom, k.closed
+	k.refused, k.noRoom = false, nil
 	k.mu.Unlock()
 	if closed {
 		return
@@ -75,6 +76,10 @@ func (k *keeper) report(err error) {
 	if refused && time.Since(k.memoryWarned) > time.Minute {
 		k.memoryWarned = time.Now()
 		logger.Warn("the queue refuses puts, because its jobs have reached queue.max_memory", "bytes", memory)
+	}
+	if noRoom != nil && time.Since(k.roomWarned) > time.Minute {
+		k.roomWarned = time.Now()
+		logger.Error("the queue refuses large puts, because its log cannot grow by that much", "error", noRoom)
 	}
 	switch {
 	case err != nil && err.Error() != k.trouble:

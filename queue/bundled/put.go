@@ -93,7 +93,7 @@ func (q *Queue) put(j *core.Job, tube string) (wal.Position, error) {
 		q.end(now)
 		if err = q.log.Full(); err == nil {
 			if idsLeft > 0 {
-				err = q.log.Prepare(maxSize(j))
+				err = q.makeRoom(j)
 			} else {
 				err = q.saveBase()
 			}
@@ -103,6 +103,18 @@ func (q *Queue) put(j *core.Job, tube string) (wal.Position, error) {
 			return 0, q.explain(err)
 		}
 	}
+}
+
+// makeRoom prepares the log for a job. Where only a large one does not fit, the log itself is in no trouble that the
+// keeper would find, so it is told.
+func (q *Queue) makeRoom(j *core.Job) error {
+	err := q.log.Prepare(maxSize(j))
+	if err != nil && q.log.Full() == nil {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.noRoom = fmt.Errorf("no room for %s: %w", humanize.IBytes(uint64(len(j.Body))), err)
+	}
+	return err
 }
 
 // admit says why the queue cannot take so many more bytes of jobs. The caller has the lock.

@@ -61,7 +61,8 @@ type Queue struct {
 	lastID   uint64
 	incoming int64 // memory claimed for bodies that are still arriving
 	moved    uint64
-	refused  bool // a put, for want of memory, since that was last reported
+	refused  bool  // a put, for want of memory, since that was last reported
+	noRoom   error // likewise, for want of disk space for a large job
 	draining bool
 	closed   bool
 

@@ -23,9 +23,9 @@ type Report struct {
 
 // Repair replaces a damaged log by one with all that is intact in it, and leaves a sound log alone.
 func Repair(dir string) (Report, error) {
-	if files, err := wal.Files(wal.OSDir(dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if exists, err := wal.Exists(wal.OSDir(dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Report{}, err
-	} else if files == 0 {
+	} else if !exists {
 		return Report{}, fmt.Errorf("there is no queue log in %s", dir)
 	}
 	unlock, err := claim(dir)

@@ -96,7 +96,7 @@ func (r *replay) resume() ([]*core.Job, clock) {
 
 // HoldsJobs reports whether the log in a directory has any job, or may have one and cannot be read. It changes nothing.
 func HoldsJobs(dir string) bool {
-	if files, _ := wal.Files(wal.OSDir(dir)); files == 0 {
+	if exists, _ := wal.Exists(wal.OSDir(dir)); !exists {
 		return false
 	}
 	live := map[uint64]struct{}{}

@@ -124,6 +124,27 @@ func TestSecondQueueOnADirectoryIsRefused(t *testing.T) {
 	}
 }
 
+func TestLogThatHasLostEachSegmentIsRefusedAndRepaired(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "queue")
+	q := mustOpen(t, Options{Dir: dir})
+	queuetest.Put(t, q, "a", "lost")
+	queuetest.Must(t, q.Close())
+	segments, _ := filepath.Glob(filepath.Join(dir, "*.wal"))
+	for _, segment := range segments {
+		queuetest.Must(t, os.Remove(segment))
+	}
+	if _, err := Open(Options{Dir: dir}); err == nil || !strings.Contains(err.Error(), "repair") {
+		t.Fatalf("got %v", err)
+	}
+	if report, err := Repair(dir); err != nil || len(report.Lost) != 1 || report.Jobs != 0 {
+		t.Fatalf("got %+v, %v", report, err)
+	}
+	if id := queuetest.Put(t, mustOpen(t, Options{Dir: dir}), "a", "new")[0]; number(id) <= 1 {
+		t.Fatalf("id %s is used twice", id)
+	}
+}
+
 func TestDamageIsRefusedAndRepaired(t *testing.T) {
 	t.Parallel()
 	const jobs = 100

@@ -173,13 +173,13 @@ func (r *reader) written(from int64) int64 {
 	return int64(len(bytes.TrimRight(rest, "\x00")))
 }
 
-// Files counts the segment files in a directory.
-func Files(dir Dir) (int, error) {
+// Exists reports whether a directory has a segment, or a mark that says it had one.
+func Exists(dir Dir) (bool, error) {
 	r, err := newReader(dir)
 	if err != nil {
-		return 0, err
+		return false, err
 	}
-	return len(r.numbers), nil
+	return len(r.numbers) > 0 || r.mark.oldest != 0, nil
 }
 
 // Read visits the records that Open would, and changes nothing.
