@@ -49,11 +49,17 @@ type payload struct {
 // readPayload skips the job's data, which may be large, where Laravel has put it after the rest. Whether the body is a
 // payload at all is for the bridge to say.
 func readPayload(body []byte) (job payload) {
-	head, _, found := bytes.Cut(body, []byte(`,"data":`))
-	usual := found && bytes.Contains(head, []byte(`"timeout":`))
-	if !usual || json.Unmarshal(append(slices.Clip(head), '}'), &job) != nil {
-		_ = json.Unmarshal(body, &job)
+	if head, _, found := bytes.Cut(body, []byte(`,"data":`)); found {
+		var first struct {
+			payload
+			Timeout json.RawMessage // which tells null from a timeout that is yet to come
+		}
+		if json.Unmarshal(append(slices.Clip(head), '}'), &first) == nil &&
+			json.Unmarshal(first.Timeout, &first.payload.Timeout) == nil {
+			return first.payload
+		}
 	}
+	_ = json.Unmarshal(body, &job)
 	return job
 }
 

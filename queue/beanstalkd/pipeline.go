@@ -200,6 +200,9 @@ func (c *conn) finish(word string, args []byte) (reply, error) {
 	if _, err := io.ReadFull(c.in, body); err != nil {
 		return reply{}, c.fail(err)
 	}
+	if string(body[size:]) != "\r\n" {
+		return reply{}, c.fail(errProtocol)
+	}
 	r.body = body[:size]
 	return r, nil
 }

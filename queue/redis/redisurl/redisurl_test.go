@@ -71,3 +71,23 @@ func TestMistakesAreNamedAndNotQuoted(t *testing.T) {
 		}
 	}
 }
+
+// The config hands the encoded form to the queue, so it must name the same server with the same passwords.
+func FuzzParse(f *testing.F) {
+	f.Add("redis://u:p/#?@+:=@[::1]:7/3?layout=laravel&prefix=a%20b&lease=1.5")
+	f.Add("rediss+sentinel://a,b:1/my%20jobs/4?sentinel_password=p@x&verify=0&ca=/ca")
+	f.Add("valkey+unix://p@/a%40 b?db=1&delay_set.mail=later&delay_set=*:at")
+	f.Add("redis+cluster://b:2,a:1,b:2")
+	f.Fuzz(func(t *testing.T, text string) {
+		u, err := Parse(text)
+		if err != nil {
+			return
+		}
+		if u.Layout == List { // the default, which is not written
+			u.Layout = ""
+		}
+		if again, err := Parse(u.Encode()); err != nil || !reflect.DeepEqual(again, u) {
+			t.Errorf("%q gives %#v, and then %#v, %v", text, u, again, err)
+		}
+	})
+}
