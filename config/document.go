@@ -8,10 +8,9 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-)
 
-// maxExpanded bounds the size of a document once its aliases are written out.
-const maxExpanded = 8 << 20
+	"github.com/beanrow/beanrow/config/internal/text"
+)
 
 // parseDocument reads the one YAML document of a file. An empty file gives an empty map. Its size, with the aliases
 // written out, is added to expanded.
@@ -22,9 +21,9 @@ func parseDocument(file, content string, expanded *int) (*yaml.Node, *Problem) {
 		err := decoder.Decode(&document)
 		switch {
 		case errors.Is(err, io.EOF):
-			if *expanded = maxExpanded - spend(root, maxExpanded-*expanded); *expanded > maxExpanded {
-				return nil, &Problem{File: file, Message: "aliases expand beyond the limit of " +
-					FormatSize(maxExpanded) + ", or one refers to itself"}
+			if *expanded = text.MaxExpanded - spend(root, text.MaxExpanded-*expanded); *expanded > text.MaxExpanded {
+				return nil, &Problem{File: file, Message: "values and aliases expand beyond the limit of " +
+					FormatSize(text.MaxExpanded) + ", or one refers to itself"}
 			}
 			return root, nil
 		case err != nil:
@@ -40,8 +39,7 @@ func parseDocument(file, content string, expanded *int) (*yaml.Node, *Problem) {
 
 // spend takes the expanded size of a node from a budget, and stops once that is negative.
 func spend(node *yaml.Node, budget int) int {
-	const perNode = 32
-	budget -= perNode + len(node.Value)
+	budget -= text.Weight(node.Value)
 	if node.Alias != nil && budget >= 0 {
 		return spend(node.Alias, budget)
 	}
@@ -111,9 +109,11 @@ func firstBadLine(content string, err error) (line int, message string) {
 		return 1, err.Error()
 	}
 	named, _ := strconv.Atoi(match[1])
-	low, high := min(max(named-1, 1), len(lines)), len(lines)
-	for low < high {
-		middle := (low + high) / 2
+	high := linesUntilError(lines)
+	low := min(max(named-1, 1), high)
+	// Each try parses the file again, and the line is seldom far from where the parser gave up.
+	for step := 1; low < high; step = min(2*step, high) {
+		middle := max((low+high)/2, high-step)
 		shorter := yaml.Unmarshal([]byte(strings.Join(lines[:middle], "")), new(yaml.Node))
 		if shorter != nil && shorter.Error() == err.Error() {
 			high = middle
@@ -125,4 +125,34 @@ func firstBadLine(content string, err error) (line int, message string) {
 		return low, "unknown anchor" // its name may be a password that starts with a star
 	}
 	return low, match[2]
+}
+
+// linesUntilError counts the lines that the parser takes in before it fails.
+func linesUntilError(lines []string) int {
+	input := &lineReader{lines: lines}
+	var err error
+	for decoder := yaml.NewDecoder(input); err == nil; {
+		err = decoder.Decode(new(yaml.Node))
+	}
+	return input.begun
+}
+
+// lineReader gives at most one line to each Read.
+type lineReader struct {
+	lines []string
+	begun int
+	rest  string
+}
+
+func (r *lineReader) Read(into []byte) (int, error) {
+	if r.rest == "" {
+		if r.begun == len(r.lines) {
+			return 0, io.EOF
+		}
+		r.rest = r.lines[r.begun]
+		r.begun++
+	}
+	n := copy(into, r.rest)
+	r.rest = r.rest[n:]
+	return n, nil
 }

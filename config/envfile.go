@@ -10,8 +10,8 @@ import (
 	"github.com/beanrow/beanrow/config/internal/text"
 )
 
-// maxEnvSize bounds what the variables in a process's env files may bring in.
-const maxEnvSize = 8 << 20
+// maxEnvAssignments bounds the env files of one process together.
+const maxEnvAssignments = 10_000
 
 var (
 	envAssignment = regexp.MustCompile(`^(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*=`)
@@ -26,10 +26,15 @@ var (
 // value such as pa$$word, and quote secrets in their errors.
 func (p Process) ReadEnvFiles() (map[string]string, error) {
 	r := &envReader{own: p.Env, read: map[string]string{}}
+	size := 0
 	for _, path := range p.EnvFiles {
 		content, err := text.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("env_file: %w", err)
+		}
+		if size += len(content); size > text.MaxFileSize {
+			return nil, fmt.Errorf("env_file: with %s, the files are larger than the limit of %s together",
+				path, FormatSize(text.MaxFileSize))
 		}
 		if problems := r.parse(path, content); problems != nil {
 			return nil, problems
@@ -42,11 +47,16 @@ type envReader struct {
 	own      map[string]Template // the env key
 	read     map[string]string
 	expanded int
+	assigned int
 }
 
 func (r *envReader) parse(path, content string) (problems Problems) {
-	for line := 1; content != "" && len(problems) < maxProblems && r.expanded <= maxEnvSize; {
+	for line := 1; content != "" && len(problems) < maxProblems && r.expanded <= maxFromVariables; {
 		used, err := r.parseEntry(content)
+		if r.assigned > maxEnvAssignments {
+			return append(problems, Problem{path, line,
+				fmt.Sprintf("there are more variables than the limit of %d", maxEnvAssignments)})
+		}
 		if err != nil {
 			first, _, _ := strings.Cut(err.Error(), "\n")
 			problems = append(problems, Problem{File: path, Line: line, Message: first})
@@ -68,6 +78,7 @@ func (r *envReader) parseEntry(content string) (used int, err error) {
 	if name == nil {
 		return used, errors.New("expected NAME=value; start a comment with #, and put quotes around a value of several lines")
 	}
+	r.assigned++
 	_, rest, _ := strings.Cut(content, "=")
 	match := envValue.FindStringSubmatch(rest)
 	if match == nil {
@@ -75,8 +86,8 @@ func (r *envReader) parseEntry(content string) (used int, err error) {
 	}
 	double, single, bare := envEscapes.Replace(match[1]), strings.ReplaceAll(match[2], "${", "$${"), match[3]
 	r.read[name[1]], err = expand(double+single+bare, nil, r.lookUp)
-	if r.expanded > maxEnvSize {
-		err = fmt.Errorf("variables expand beyond the limit of %s", FormatSize(maxEnvSize))
+	if r.expanded > maxFromVariables {
+		err = fmt.Errorf("variables expand beyond the limit of %s", FormatSize(maxFromVariables))
 	}
 	return len(content) - len(rest) + len(match[0]), err
 }
@@ -89,7 +100,7 @@ func (r *envReader) lookUp(name string) (string, bool) {
 	} else if !set {
 		value, set = os.LookupEnv(name)
 	}
-	if r.expanded += len(value); r.expanded > maxEnvSize {
+	if r.expanded += len(value); r.expanded > maxFromVariables {
 		return "", true
 	}
 	return value, set

@@ -3,10 +3,14 @@ package config
 import (
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
 )
+
+// maxFromVariables bounds what variables bring into a configuration, and into the env files of a process.
+const maxFromVariables = 8 << 20
 
 var (
 	reference = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}?`)
@@ -19,12 +23,16 @@ func expand(text string, pool *poolFacts, lookUp func(name string) (string, bool
 	if strings.Contains(text, slotMark) {
 		return "", errors.New("the value holds a NUL character; remove it")
 	}
-	var failures []error
+	if !strings.Contains(text, "${") {
+		return text, nil
+	}
+	var failures fewErrors
 	expanded := reference.ReplaceAllStringFunc(text, func(ref string) string {
-		result, err := resolve(ref, pool, lookUp)
-		if err != nil {
-			failures = append(failures, err)
+		if failures.enough() {
+			return ""
 		}
+		result, err := resolve(ref, pool, lookUp)
+		failures.add(err)
 		return result
 	})
 	return expanded, errors.Join(failures...)
@@ -63,4 +71,20 @@ func resolve(ref string, pool *poolFacts, lookUp func(string) (string, bool)) (s
 		return "", fmt.Errorf("variable %s is not set; set it, or write ${%[1]s:-default}", name)
 	}
 	return value, nil
+}
+
+// expand is the function of that name, with the variables of the environment, within a limit for the whole load.
+func (v value) expand(text string) (string, error) {
+	before := v.fromVariables
+	expanded, err := expand(text, v.pool, func(name string) (string, bool) {
+		content, set := os.LookupEnv(name)
+		if v.fromVariables += len(content); v.fromVariables > maxFromVariables {
+			return "", true
+		}
+		return content, set
+	})
+	if v.fromVariables > max(before, maxFromVariables) {
+		return "", fmt.Errorf("variables expand beyond the limit of %s", FormatSize(maxFromVariables))
+	}
+	return expanded, err
 }

@@ -60,12 +60,16 @@ func parsed[T any](parse func(string) (T, error)) func(value) (T, error) {
 
 // each reads a list, or a single value as a list of one.
 func each[T any](read func(value) (T, error)) func(value) ([]T, error) {
-	return func(v value) (list []T, err error) {
+	return func(v value) (list []T, _ error) {
+		var failures fewErrors
 		for _, item := range v.items() {
-			result, itemErr := read(item)
-			list, err = append(list, result), errors.Join(err, itemErr)
+			result, err := read(item)
+			list = append(list, result)
+			if failures.add(err); failures.enough() {
+				break
+			}
 		}
-		return list, err
+		return list, errors.Join(failures...)
 	}
 }
 

@@ -95,7 +95,10 @@ type loader struct {
 	files    []string // in the order read
 	mistakes []mistake
 	faulty   map[[2]string]bool // by owner and key
+	unknown  map[Problem]bool   // the keys that have been reported as such
 	warnings []Problem
+
+	fromVariables int // bytes
 }
 
 // mistake is a Problem with the key that it is about.
@@ -105,7 +108,7 @@ type mistake struct {
 }
 
 func decode(path string, root *yaml.Node, flags *pflag.FlagSet) (*Config, *loader) {
-	l := &loader{layers: viper.New(), faulty: map[[2]string]bool{}}
+	l := &loader{layers: viper.New(), faulty: map[[2]string]bool{}, unknown: map[Problem]bool{}}
 	config, parts := &Config{Path: path}, &parts{}
 	top := l.open(path, root)
 	keys := topKeys(config, parts)
@@ -175,9 +178,9 @@ func (l *loader) problems() Problems {
 
 // sorted puts problems in file order and drops repeats.
 func (l *loader) sorted(problems []Problem) []Problem {
+	byFile := text.FileOrder(l.files)
 	slices.SortFunc(problems, func(a, b Problem) int {
-		return cmp.Or(slices.Index(l.files, a.File)-slices.Index(l.files, b.File), a.Line-b.Line,
-			strings.Compare(a.Message, b.Message))
+		return cmp.Or(byFile(a.File, b.File), a.Line-b.Line, strings.Compare(a.Message, b.Message))
 	})
 	return slices.Compact(problems)
 }

@@ -24,8 +24,9 @@ func newPoolDraft() *poolDraft {
 // decodePool reads a pool twice, because its mode says which keys count, and its first slot goes into its templates.
 func decodePool(v value, defaults map[string]value, source Source) Pool {
 	v.pool = &poolFacts{name: v.name}
+	counted := v.fromVariables
 	first := draftPool(v, defaults, source, "")
-	v.pool.firstSlot = first.FirstSlot
+	v.pool.firstSlot, v.fromVariables = first.FirstSlot, counted
 	p := draftPool(v, defaults, source, first.Mode)
 	p.fillByMode(v)
 	p.check(v)

@@ -79,3 +79,8 @@ func TestSizesPrintAsTheFileSpellsThem(t *testing.T) {
 		equal(t, FormatSize(size), text)
 	}
 }
+
+func TestNoBreakSpaceInACommandIsNamedUnlessQuoted(t *testing.T) {
+	contains(t, refusal(t, pool("check: php\u00a0check.php")), "no-break spaces")
+	equal(t, loadPool(t, "check: cat 'a\u00a0b'").Check, []Template{"cat", "a\u00a0b"})
+}

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -32,13 +31,18 @@ func collect(f form, sections *[]value) kind {
 
 func (p *parts) include(v value) error {
 	for _, item := range v.items() {
+		if p.includes.Full() {
+			break // what passed the limit has been reported
+		}
 		pattern, err := item.text()
 		if err != nil {
 			item.fail(err)
 			continue
 		}
-		files, err := text.Glob(filepath.Dir(v.file), pattern)
-		if err != nil || len(files) == 0 && !strings.ContainsAny(pattern, "*?[") {
+		files, err := p.includes.Glob(filepath.Dir(v.file), pattern)
+		if err != nil {
+			item.fail(err)
+		} else if _, err := filepath.Match(pattern, ""); err != nil || len(files) == 0 && !text.IsPattern(pattern) {
 			item.failf("no file matches %q", pattern)
 		}
 		for _, file := range files {
@@ -55,7 +59,7 @@ func (p *parts) includeFile(from value, path string) error {
 	}
 	main, _ := os.Stat(from.files[0])
 	switch {
-	case p.includes.Full() || p.expanded > maxExpanded:
+	case p.includes.Full() || p.expanded > text.MaxExpanded:
 		return nil // the file that passed the limit has been reported
 	case os.SameFile(info, main) || slices.ContainsFunc(p.read, func(i os.FileInfo) bool { return os.SameFile(i, info) }):
 		return fmt.Errorf("%s is already part of this configuration; include each file once", path)
@@ -88,8 +92,9 @@ func (p *parts) checkDefaults(heirs int) map[string]value {
 		return nil
 	}
 	v := p.defaults[0]
-	if spend(v.node, maxExpanded/max(heirs, 1)) < 0 {
-		v.failf("copied into each pool, these expand beyond the limit of %s", FormatSize(maxExpanded))
+	if spend(v.node, text.MaxExpanded/max(heirs, 1)) < 0 {
+		v.failf("copied into each pool, these expand beyond the limit of %s", FormatSize(text.MaxExpanded))
+		v.faulty[[2]string{"defaults", "command"}] = true // so that no pool is said to lack one
 		return nil
 	}
 	v.owner, v.path, v.given, v.pool = "defaults", "", map[string]value{}, &poolFacts{name: "pool"}

@@ -41,3 +41,14 @@ func (ps Problems) Shorten() Problems {
 	more := Problem{File: ps[maxProblems].File, Message: fmt.Sprintf("and %d more", len(ps)-maxProblems)}
 	return append(ps[:maxProblems], more)
 }
+
+// fewErrors gathers the first mistakes in one value. More would say nothing new, and a value can hold very many.
+type fewErrors []error
+
+func (e *fewErrors) add(err error) {
+	if err != nil {
+		*e = append(*e, err)
+	}
+}
+
+func (e fewErrors) enough() bool { return len(e) >= 10 }

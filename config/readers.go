@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,16 +38,22 @@ func readCommandLine(v value) ([]Template, error) {
 		return nil, fmt.Errorf("%s=... needs a shell, and none is used; write env: {%[1]s: ...} instead", match[1])
 	}
 	words, operator, err := text.Shell.Split(strings.TrimSpace(line))
+	if operator == text.NoBreakSpace {
+		return nil, errors.New(noBreakHint + ", or quote them to pass them as text")
+	}
 	if operator != "" {
 		return nil, fmt.Errorf("%q needs a shell, and none is used; write sh -c '...' around the command, "+
 			"or quote it to pass it as text", operator)
 	}
 	command := make([]Template, len(words))
-	for i, word := range words {
-		expanded, wordErr := expand(word, v.pool, os.LookupEnv)
-		command[i], err = Template(expanded), errors.Join(err, wordErr)
+	var failures fewErrors
+	failures.add(err)
+	for i := 0; i < len(words) && !failures.enough(); i++ {
+		expanded, err := v.expand(words[i])
+		command[i] = Template(expanded)
+		failures.add(err)
 	}
-	return command, err
+	return command, errors.Join(failures...)
 }
 
 // readHook is readCommand for a command that can be switched off.

@@ -71,6 +71,10 @@ func parseSource(entries []string) (Source, error) {
 	if len(entries) == 1 && strings.HasPrefix(entries[0], "beanstalkd") {
 		entries = strings.Split(entries[0], ",")
 	}
+	const maxShards = 100
+	if len(entries) > maxShards {
+		return Source{}, fmt.Errorf("there are more servers than the limit of %d", maxShards)
+	}
 	var urls []string
 	for _, entry := range entries {
 		address, err := normalizeURL(strings.TrimSpace(entry))

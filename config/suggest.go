@@ -18,7 +18,7 @@ var synonyms = map[string]string{
 
 // suggest says what to write in place of an unknown key.
 func suggest(name string, keys []key) string {
-	if strings.Contains(name, "\u00a0") {
+	if strings.Contains(name, text.NoBreakSpace) {
 		return noBreakHint
 	}
 	known, nested := names(keys), paths("", keys)

@@ -28,8 +28,9 @@ var quantity = regexp.MustCompile(`^(\d+(?:\.\d+)?|\.\d+)\s*(\pL*)\s*`)
 // ParseDuration reads a duration such as 30s, 1h30m or 1d. A bare number is seconds.
 func ParseDuration(text string) (time.Duration, error) {
 	text = strings.TrimSpace(text)
+	const longest = 100
 	var total float64
-	for rest := text; ; {
+	for rest := text; len(text) <= longest; {
 		match := quantity.FindStringSubmatch(rest)
 		if match == nil {
 			break

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -77,13 +76,18 @@ func (v value) below() value {
 
 // entries returns the entries of a map in file order, followed by those that "<<" merges in.
 func (v value) entries() []value {
+	return v.appendEntries(make([]value, 0, len(v.node.Content)/2), map[string]bool{})
+}
+
+// appendEntries passes over the names that are taken, by a map that merges this one or by an earlier merge.
+func (v value) appendEntries(list []value, taken map[string]bool) []value {
 	if v.node.Kind != yaml.MappingNode {
 		if !isEmpty(v.node) {
 			v.failf(`expected lines of the form "key: value" here`)
 		}
-		return nil
+		return list
 	}
-	var own, merged []value
+	var merged []value
 	lines := map[string]int{}
 	for pair := range slices.Chunk(v.node.Content, 2) {
 		entry := v.at(pair[1], pair[0].Line)
@@ -91,19 +95,15 @@ func (v value) entries() []value {
 		if first, repeated := lines[entry.name]; repeated {
 			entry.failf("%.60q is already set on line %d; remove one of them", entry.name, first)
 		} else if pair[0].Tag == "!!merge" {
-			for _, source := range entry.items() {
-				merged = append(merged, source.entries()...)
-			}
-		} else {
-			own, lines[entry.name] = append(own, entry), entry.line
+			merged = append(merged, entry.items()...)
+		} else if lines[entry.name] = entry.line; !taken[entry.name] {
+			list, taken[entry.name] = append(list, entry), true
 		}
 	}
-	for _, entry := range merged {
-		if _, overridden := lines[entry.name]; !overridden {
-			own, lines[entry.name] = append(own, entry), entry.line
-		}
+	for _, source := range merged {
+		list = source.appendEntries(list, taken)
 	}
-	return own
+	return list
 }
 
 // items returns the items of a list. Any other value counts as a list of one.
@@ -140,7 +140,7 @@ func (v value) text() (string, error) {
 func (v value) template() (Template, error) {
 	raw, err := v.raw()
 	if err == nil && !v.verbatim {
-		raw, err = expand(raw, v.pool, os.LookupEnv)
+		raw, err = v.expand(raw)
 	}
 	return Template(raw), err
 }
@@ -201,6 +201,15 @@ func (v value) decodeKey(k key) {
 }
 
 func (v value) failUnknown(keys []key) {
+	plain := v.problem(fmt.Sprintf("unknown key %.60q", v.name))
+	if v.unknown[plain] { // a pool is read twice
+		return
+	}
+	v.unknown[plain] = true
+	if len(v.unknown) > 10*maxProblems { // a suggestion takes time, and this one would only be counted
+		v.record(mistake{plain, v.owner, v.below().path})
+		return
+	}
 	problem := v.problem(fmt.Sprintf("unknown key %.60q; %s", v.name, suggest(v.name, keys)))
 	// The mistake counts against the key that was probably meant, which then is not also reported as missing.
 	v.name = cmp.Or(text.Nearest(v.name, names(keys)), v.name)

@@ -19,11 +19,16 @@ func (c *converter) convertCommand(p *program, pool *yaml.Node) []string {
 		return nil // the loader says that it is missing
 	}
 	line := c.expand(o, p.vars)
+	if c.expanded > text.MaxExpanded {
+		return nil
+	}
 	words, operator, err := text.Shlex.Split(strings.ReplaceAll(c.dissolved(line), "\n", "\n "))
 	if err != nil {
 		c.fail(o, `%s; a ";" or "#" after a space starts a comment, even between quotes`, err)
 	}
-	if operator != "" {
+	if operator == text.NoBreakSpace {
+		c.warn(o.place, "command: a no-break space separates no words, in supervisord or here; replace it with a plain one")
+	} else if operator != "" {
 		c.warn(o.place, "command: no shell is used, in supervisord or here, so %q is passed to the program as text", operator)
 	}
 	// A variable can stay one unless its value changes how the line splits.
@@ -45,7 +50,7 @@ func (c *converter) convertCommand(p *program, pool *yaml.Node) []string {
 	return now
 }
 
-var plainWord = regexp.MustCompile(`^(?:[\w@%+=:,./-]|\$\{[\w:]+\})+$`)
+var plainWord = regexp.MustCompile(`^(?:[\pL\pM\w@%+=:,./-]|\$\{[\w:]+\})+$`)
 
 // quote returns a word as a command line in workers.yaml writes it.
 func (c *converter) quote(word string) string {

@@ -48,7 +48,7 @@ func convert(path string) (*converter, error) {
 	c.convertDaemon(c.section("supervisord", place{file: path}))
 	c.convertSocket()
 	c.convertPrograms()
-	if c.expanded > maxExpanded {
+	if c.expanded > text.MaxExpanded {
 		return nil, c.sorted(c.mistakes)
 	}
 	c.warnUnused()

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/beanrow/beanrow/config/internal/text"
 )
 
 // supervisord expands %(name)s before it splits a value into words or pairs, while workers.yaml keeps variables until
@@ -58,6 +60,9 @@ func (c *converter) resolved(s string) string {
 	})
 }
 
+// A dollar sign right before a variable would read as the escape "$${".
+var dollarEscapes = strings.NewReplacer("${", "$${", "$"+mark, "${LITERAL_DOLLAR:-$}"+mark)
+
 // spelled returns a text as workers.yaml writes it.
 func (c *converter) spelled(s string) string {
 	s = c.replacePieces(s, func(p piece, held string) string {
@@ -66,16 +71,11 @@ func (c *converter) spelled(s string) string {
 		}
 		return held
 	})
-	// A dollar sign right before a variable would read as the escape "$${".
-	s = strings.NewReplacer("${", "$${", "$"+mark, "${LITERAL_DOLLAR:-$}"+mark).Replace(s)
-	return c.replacePieces(s, func(p piece, _ string) string { return p.variable })
+	return c.replacePieces(dollarEscapes.Replace(s), func(p piece, _ string) string { return p.variable })
 }
 
 // format matches what Python's % operator acts on.
 var format = regexp.MustCompile(`%(?:%|\(([^)]*)\)([-+ #0]*\d*(?:\.\d+)?)([a-zA-Z]))?`)
-
-// maxExpanded bounds all values together, with their expansions and the copies of [DEFAULT].
-const maxExpanded = 8 << 20
 
 // expand returns an option's value with %(name)s replaced. Names come from vars, and then from the whole file's.
 func (c *converter) expand(o *option, vars map[string]string) string {
@@ -83,7 +83,13 @@ func (c *converter) expand(o *option, vars map[string]string) string {
 }
 
 func (c *converter) expandText(o *option, s string, vars map[string]string) string {
-	return format.ReplaceAllStringFunc(c.accept(o, s, nil), func(directive string) string {
+	if s = c.accept(o, s, nil); !strings.Contains(s, "%") {
+		return s
+	}
+	return format.ReplaceAllStringFunc(s, func(directive string) string {
+		if c.expanded > text.MaxExpanded {
+			return ""
+		}
 		result, err := c.substitute(o, format.FindStringSubmatch(directive), vars)
 		return c.accept(o, result, err)
 	})
@@ -91,8 +97,8 @@ func (c *converter) expandText(o *option, s string, vars map[string]string) stri
 
 // accept counts a text against the limit. For a mistake it returns a stand-in, so that the conversion can go on.
 func (c *converter) accept(o *option, s string, err error) string {
-	if c.expanded += len(s); c.expanded > maxExpanded {
-		err = fmt.Errorf("the expanded values add up to more than the limit of %dMB", maxExpanded>>20)
+	if c.expanded += text.Weight(s); c.expanded > text.MaxExpanded {
+		err = fmt.Errorf("the expanded values add up to more than the limit of %dMB", text.MaxExpanded>>20)
 	}
 	if err != nil {
 		c.fail(o, "%s", err)

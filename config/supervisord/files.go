@@ -23,7 +23,9 @@ func (c *converter) read(path string) error {
 			return config.Problems{include.problem(`[include] needs a line such as files=conf.d/*.conf`)}
 		}
 		for pattern := range strings.FieldsSeq(files.value()) {
-			problems = append(problems, c.include(include, files, pattern)...)
+			if problems = append(problems, c.include(include, files, pattern)...); c.includes.Full() {
+				break
+			}
 		}
 	}
 	if problems != nil {
@@ -34,7 +36,10 @@ func (c *converter) read(path string) error {
 
 func (c *converter) include(from *section, files *option, pattern string) (problems config.Problems) {
 	pattern = c.resolved(c.expandText(files, pattern, nil))
-	matches, _ := text.Glob(filepath.Dir(c.files[0]), strings.ReplaceAll(pattern, "[!", "[^"))
+	matches, err := c.includes.Glob(filepath.Dir(c.files[0]), strings.ReplaceAll(pattern, "[!", "[^"))
+	if err != nil {
+		return config.Problems{files.problem("%s", err)}
+	}
 	if len(matches) == 0 && !c.unreadable[files.place] {
 		c.warn(files.place, "no file matches %q", pattern)
 	}

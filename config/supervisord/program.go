@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/beanrow/beanrow/config"
+	"github.com/beanrow/beanrow/config/internal/text"
 )
 
 // program is a [program:x] section on its way to becoming a pool.
@@ -38,6 +39,9 @@ func (c *converter) convertPrograms() {
 	flattenOrder(programs)
 	c.addMap(c.root, "pools", place{file: c.files[0]}, func(pools *yaml.Node) {
 		for _, p := range programs {
+			if c.expanded > text.MaxExpanded {
+				return
+			}
 			c.addMap(pools, p.name(), p.place, func(pool *yaml.Node) { c.convertProgram(p, pool) })
 		}
 	})

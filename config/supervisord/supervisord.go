@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/beanrow/beanrow/config"
+	"github.com/beanrow/beanrow/config/internal/text"
 )
 
 // Is reports whether a path names a supervisord file, by its extension.
@@ -92,8 +93,9 @@ func (c *converter) relocate(problems []config.Problem) []config.Problem {
 }
 
 func (c *converter) sorted(problems []config.Problem) config.Problems {
+	byFile := text.FileOrder(c.files)
 	slices.SortStableFunc(problems, func(a, b config.Problem) int {
-		return cmp.Or(slices.Index(c.files, a.File)-slices.Index(c.files, b.File), a.Line-b.Line)
+		return cmp.Or(byFile(a.File, b.File), a.Line-b.Line)
 	})
 	return config.Problems(slices.Compact(problems)).Shorten()
 }

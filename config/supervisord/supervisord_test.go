@@ -99,13 +99,14 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 		"image.conf:52: [eventlistener:watch] is ignored", "image.conf:57: no file matches")
 
 	for line, warning := range map[string]string{
-		"startretries=3":      "startretries is ignored: beanrow never gives up",
-		"stdout_syslog=true":  "stdout_syslog is ignored",
-		"stopasgroup=false":   "stopasgroup=false is not supported",
-		"command=a >/dev/nul": `command: no shell is used, in supervisord or here, so ">"`,
-		"environment=A=b#c":   "environment: supervisord drops some of this text",
-		"[programs:b]":        `unknown section [programs:b] is ignored; did you mean "program"?`,
-		"[fcgi-program:b]":    "[fcgi-program:b] is ignored",
+		"startretries=3":       "startretries is ignored: beanrow never gives up",
+		"stdout_syslog=true":   "stdout_syslog is ignored",
+		"stopasgroup=false":    "stopasgroup=false is not supported",
+		"command=a >/dev/nul":  `command: no shell is used, in supervisord or here, so ">"`,
+		"command=sleep\u00a05": "command: a no-break space separates no words",
+		"environment=A=b#c":    "environment: supervisord drops some of this text",
+		"[programs:b]":         `unknown section [programs:b] is ignored; did you mean "program"?`,
+		"[fcgi-program:b]":     "[fcgi-program:b] is ignored",
 
 		"stdout_logfile=syslog":                                            "stdout_logfile=syslog is not supported",
 		"stderr_logfile=/e\nredirect_stderr=true":                          "stderr_logfile has no effect",
@@ -247,6 +248,7 @@ func TestGroupThatMayUseTheSocketStillMay(t *testing.T) {
 }
 
 func TestIncludesAreBounded(t *testing.T) {
+	t.Parallel()
 	path := file(t, "[include]\nfiles=*.ini")
 	for i := range 1000 {
 		write(t, filepath.Join(filepath.Dir(path), fmt.Sprint(i, ".ini")), "")
@@ -272,6 +274,7 @@ func TestFileAsPeopleSaveItMeansTheSame(t *testing.T) {
 }
 
 func TestExpansionBombIsRefused(t *testing.T) {
+	t.Parallel()
 	_, err := Load(file(t, "[program:a]\nenvironment=A="+strings.Repeat("x", 100_000)+
 		"\ncommand="+strings.Repeat("%(ENV_A)s", 10_000)), nil)
 	if err == nil || !strings.Contains(err.Error(), "limit of 8MB") {

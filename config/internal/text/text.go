@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -19,10 +20,21 @@ const (
 	MaxFileSize     = 1 << 20
 	MaxFiles        = 1000    // that are included
 	MaxTotalSize    = 8 << 20 // of those together
+	MaxPatterns     = 100     // each of which lists a folder
 	MaxIncludeDepth = 8
+	MaxExpanded     = 8 << 20 // the Weight of all values, each as often as it is used
 )
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+// Weight is the size of a value, plus a charge for it and for each word, item and variable in it, because those are
+// what takes time to read.
+func Weight(value string) int {
+	const perItem = 32
+	items := 1
+	for _, separator := range []string{" ", "\t", "\n", ",", "${", "%"} {
+		items += strings.Count(value, separator)
+	}
+	return len(value) + perItem*items
+}
 
 // ReadFile returns the text of a file without its byte order mark, and with "\n" at the end of each line.
 func ReadFile(path string) (string, error) {
@@ -38,38 +50,50 @@ func ReadFile(path string) (string, error) {
 	if len(data) > MaxFileSize {
 		return "", fmt.Errorf("%s is larger than the limit of %dMB", path, MaxFileSize>>20)
 	}
-	return lineEnds.Replace(string(data)), nil
+	return strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n"), nil
 }
 
-// Includes reads the files that one configuration includes.
+// Includes finds and reads the files that one configuration includes, within the limits on all of them together.
 type Includes struct {
-	files, size int
+	patterns, files, size int
 }
 
-// ReadFile is the function of that name, within the limits on all included files together.
+// ErrIncludes is the refusal of more than the limits allow.
+var ErrIncludes = fmt.Errorf("includes are beyond the limit of %d files or %dMB in all, or of %d patterns",
+	MaxFiles, MaxTotalSize>>20, MaxPatterns)
+
+// ReadFile is the function of that name, within the limits.
 func (in *Includes) ReadFile(path string) (string, error) {
 	content, err := ReadFile(path)
-	in.files, in.size = in.files+1, in.size+len(content)
-	if in.Full() {
-		return "", fmt.Errorf("includes are beyond the limit of %d files or %dMB in all", MaxFiles, MaxTotalSize>>20)
+	if in.size += len(content); in.Full() {
+		return "", ErrIncludes
 	}
 	return content, err
 }
 
 // Full reports whether a limit has been passed, so that no more should be read.
 func (in *Includes) Full() bool {
-	return in.files > MaxFiles || in.size > MaxTotalSize
+	return in.patterns > MaxPatterns || in.files > MaxFiles || in.size > MaxTotalSize
+}
+
+// IsPattern reports whether a path has a wildcard.
+func IsPattern(path string) bool {
+	return strings.ContainsAny(path, "*?[")
 }
 
 var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 
 // Glob returns the files that match a pattern, in sorted order. A relative pattern starts at dir. As in a shell, a
 // star does not match a leading dot, which keeps editors' hidden copies out. Folders are left out too.
-func Glob(dir, pattern string) ([]string, error) {
+// A malformed pattern matches nothing, and the only error is ErrIncludes.
+func (in *Includes) Glob(dir, pattern string) ([]string, error) {
+	if IsPattern(pattern) {
+		in.patterns++
+	}
 	if !filepath.IsAbs(pattern) {
 		pattern = filepath.Join(globEscapes.Replace(dir), pattern)
 	}
-	matches, err := filepath.Glob(pattern)
+	matches, _ := filepath.Glob(pattern)
 	var files []string
 	for _, match := range matches {
 		hidden := filepath.Base(match)[0] == '.' && filepath.Base(pattern)[0] != '.'
@@ -77,7 +101,10 @@ func Glob(dir, pattern string) ([]string, error) {
 			files = append(files, match)
 		}
 	}
-	return files, err
+	if in.files += max(len(files), 1); in.Full() {
+		return nil, ErrIncludes
+	}
+	return files, nil
 }
 
 // Nearest returns the known word that is closest to a misspelt one, or "" where none is close.
@@ -94,4 +121,13 @@ func Nearest(word string, known []string) string {
 		}
 	}
 	return nearest
+}
+
+// FileOrder returns a comparison of paths by their first place in a list.
+func FileOrder(files []string) func(a, b string) int {
+	rank := map[string]int{}
+	for i, file := range slices.Backward(files) {
+		rank[file] = i + 1
+	}
+	return func(a, b string) int { return rank[a] - rank[b] }
 }

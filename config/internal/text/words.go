@@ -62,8 +62,15 @@ func (d Dialect) Split(command string) (words []string, operator string, err err
 	return words, operator, nil
 }
 
+// NoBreakSpace comes with a command that was copied from a web page. It separates no words, so Split reports it as it
+// does an operator.
+const NoBreakSpace = "\u00a0"
+
 func operatorAt(rest string) string {
-	for _, operator := range []string{"&&", "||", ">>", "$(", "|", "&", ";", ">", "<", "`"} {
+	if strings.IndexByte("&|>$;<`\n"+NoBreakSpace, rest[0]) < 0 {
+		return ""
+	}
+	for _, operator := range []string{"&&", "||", ">>", "$(", "|", "&", ";", ">", "<", "`", NoBreakSpace} {
 		if strings.HasPrefix(rest, operator) {
 			return operator
 		}
