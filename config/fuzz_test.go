@@ -35,7 +35,9 @@ func FuzzUnits(f *testing.F) {
 
 // An address is read again from its normal form, by the queue and at each reload.
 func FuzzSource(f *testing.F) {
-	for _, seed := range []string{"Bundled", "beanstalkd://a,beanstalkd://[::1]:07/", "beanstalkd+unix:///a b", "redis://h"} {
+	for _, seed := range []string{
+		"Bundled", "beanstalkd://a,beanstalkd://[::1]:07/", "Beanstalkd://a,b", "beanstalkd+unix:///a b", "redis://h",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

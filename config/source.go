@@ -68,7 +68,7 @@ func ParseSource(address string, tubes []string) (Source, error) {
 // parseSource reads the addresses of a queue. No error quotes an address, which may hold a password.
 func parseSource(entries []string) (Source, error) {
 	// A flag or a variable cannot hold a list, so it separates shards with commas.
-	if len(entries) == 1 && strings.HasPrefix(entries[0], "beanstalkd") {
+	if len(entries) == 1 && strings.HasPrefix(strings.ToLower(strings.TrimSpace(entries[0])), "beanstalkd") {
 		entries = strings.Split(entries[0], ",")
 	}
 	const maxShards = 100
@@ -127,7 +127,8 @@ func normalizeBeanstalkd(address *url.URL) (string, error) {
 		return address.String(), nil
 	}
 	port, err := strconv.ParseUint(cmp.Or(address.Port(), "11300"), 10, 16)
-	if err != nil || port == 0 || address.Hostname() == "" || strings.Trim(address.Path, "/") != "" {
+	if err != nil || port == 0 || address.Hostname() == "" || strings.Contains(address.Host, ",") ||
+		strings.Trim(address.Path, "/") != "" {
 		return "", errors.New("write beanstalkd://HOST or beanstalkd://HOST:PORT, with a port from 1 to 65535")
 	}
 	host := net.JoinHostPort(address.Hostname(), strconv.FormatUint(port, 10))

@@ -28,7 +28,8 @@ func TestFilesFromWindowsInAnOddFolderReachTheWorkerAsTyped(t *testing.T) {
 	s.write(folder+"其他 d/clés secrètes.env", saved("PASSWORD=pa$$word\nGREETING=\"こんにちは 世界\"\n"))
 	s.write(folder+"其他 d/my app/mon script.sh",
 		`echo "$BEANROW_POOL|${PWD##*/}|$1|$MODE|$RATIO|$PASSWORD|$GREETING|$(cat)|"`)
-	s.run("-c", folder+"workers.yaml")
+	s.start("run", "-c", folder+"workers.yaml").awaitLog("--config '" + folder + "workers.yaml' put mail BODY")
+	s.await("beanrow answers", func() bool { return s.try("status", "-c", folder+"workers.yaml").code == 0 })
 	s.wantCode(s.feed(saved("café au lait\n"), "put", "mail", "--lines", "-c", folder+"workers.yaml"), 0)
 	s.wantCode(s.feed(saved(`{"body": "thé"}`+"\n"), "put", "mail", "--jsonl", "-c", folder+"workers.yaml"), 0)
 	const seen = "почта|my app|à b|0755|1.10|pa$$word|こんにちは 世界|"

@@ -63,7 +63,7 @@ func (c *converter) quote(word string) string {
 		}
 		return held
 	})
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return config.Quote(word)
 }
 
 func (c *converter) proposeLaravel(p *program, words []string, mode *yaml.Node) {

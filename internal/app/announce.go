@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/internal/state"
 	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/queue/bundled"
@@ -43,7 +44,7 @@ func (a *app) announce(previous state.Holder) {
 	}
 	for _, pool := range a.Config.Pools {
 		if len(pool.Tubes) > 0 && !queue.IsPattern(pool.Tubes[0]) {
-			a.log.Info(fmt.Sprintf("to put a job, run: %s put %s BODY", a.Invocation, pool.Tubes[0]))
+			a.log.Info(fmt.Sprintf("to put a job, run: %s put %s BODY", a.Invocation, config.Quote(pool.Tubes[0])))
 			break
 		}
 	}

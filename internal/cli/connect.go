@@ -83,7 +83,7 @@ func connectToOnly(cmd *cobra.Command, likely []string) (*control.Client, error)
 	for _, dir := range state.Usual() {
 		client, err := control.Connect(cmd.Context(), dir)
 		if err == nil {
-			found, choices = append(found, client), append(choices, "--state-dir "+string(dir))
+			found, choices = append(found, client), append(choices, "--state-dir "+config.Quote(string(dir)))
 		} else if !errors.Is(err, control.ErrNotRunning) {
 			refusal = cmp.Or(refusal, err)
 		}

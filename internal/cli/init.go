@@ -39,7 +39,7 @@ func initCommand() *cobra.Command {
 				return err
 			}
 			if path != defaultFile {
-				flag = " -c " + path
+				flag = " -c " + config.Quote(path)
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s for %q.\n%s\n", path, project.Name,
 				fmt.Sprintf(nextSteps[project.Mode], flag))

@@ -63,13 +63,13 @@ func runGuarded(cmd *cobra.Command, untilEmpty bool) error {
 
 // invocation is how to reach this instance from another terminal in the same folder.
 func invocation(cmd *cobra.Command) string {
-	words := []string{os.Args[0]}
+	words := []string{config.Quote(os.Args[0])}
 	if strings.Contains(os.Args[0], "go-build") {
 		words[0] = "go run ./cmd/beanrow"
 	}
 	for _, name := range []string{"config", "state-dir"} {
 		if flag := cmd.Flag(name); flag.Changed {
-			words = append(words, "--"+name, flag.Value.String())
+			words = append(words, "--"+name, config.Quote(flag.Value.String()))
 		}
 	}
 	return strings.Join(words, " ")
