@@ -3,6 +3,7 @@
 package config
 
 import (
+	"errors"
 	"log/slog"
 	"time"
 )
@@ -11,17 +12,31 @@ import (
 type Config struct {
 	Path       string // the file as it was named
 	Name       string // names the state directory
+	Named      bool   // Name was given, and is not just the default
 	StateDir   string // empty unless it was set; the app then derives it from Name
 	Queue      Queue
 	HTTP       HTTP
 	Log        Log
 	Control    Control
-	Fleet      bool   // it takes part in the fleet of its queue
+	Fleet      bool   // see OutsideFleet
 	MaxWorkers int    // cap on the workers of all pools; 0 is none
 	Pools      []Pool // in file order
 	Schedules  []Schedule
 	Alerts     Alerts
 	Warnings   []Problem
+}
+
+// OutsideFleet says why this host is in no fleet, or is nil if it is in one. Without a name nothing tells two apps on
+// one queue apart, and each would obey the other's orders and take its turns at a schedule.
+func (c *Config) OutsideFleet() error {
+	switch {
+	case !c.Fleet:
+		return errors.New(`this host is in no fleet, because of "fleet: false"`)
+	case !c.Named:
+		return errors.New(`a fleet is the hosts with one name, and this host has none; add a line such as "name: shop" ` +
+			"on each host of the app")
+	}
+	return nil
 }
 
 // Bundled is the address of the queue inside beanrow.

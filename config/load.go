@@ -117,6 +117,7 @@ func decode(path string, root *yaml.Node, flags *pflag.FlagSet) (*Config, *loade
 	l.applyGlobals(keys, flags, top.given)
 	config.Queue.Source = config.Queue.withRedisKeys(top.given)
 
+	_, config.Named = top.given["name"]
 	_, config.Queue.Selected = top.given["queue"]
 	if config.Queue.MaxMemory == 0 {
 		config.Queue.MaxMemory = usableMemory() / 2
@@ -127,7 +128,7 @@ func decode(path string, root *yaml.Node, flags *pflag.FlagSet) (*Config, *loade
 		config.Pools = append(config.Pools, decodePool(entry, defaults, config.Queue.Source))
 	}
 	for _, entry := range schedules {
-		config.Schedules = append(config.Schedules, decodeSchedule(entry, defaults, config.Fleet))
+		config.Schedules = append(config.Schedules, decodeSchedule(entry, defaults, config.OutsideFleet()))
 	}
 	for _, section := range parts.alerts {
 		config.Alerts = decodeAlerts(section, defaults)

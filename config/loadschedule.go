@@ -14,7 +14,7 @@ type scheduleDraft struct {
 	every time.Duration
 }
 
-func decodeSchedule(v value, defaults map[string]value, inFleet bool) Schedule {
+func decodeSchedule(v value, defaults map[string]value, outsideFleet error) Schedule {
 	s := &scheduleDraft{zone: time.Local}
 	s.Name, s.Process.Directory = v.name, v.dir
 	keys := scheduleKeys(s)
@@ -33,8 +33,8 @@ func decodeSchedule(v value, defaults map[string]value, inFleet bool) Schedule {
 		// It runs only the tasks of its own minute, so a skipped firing would lose them.
 		s.Overlap = Artisan(s.Process.Command) == "schedule:run"
 	}
-	if s.OneHost && !inFleet {
-		v.given["one_host"].failf(`needs the fleet; remove "fleet: false"`)
+	if s.OneHost && outsideFleet != nil {
+		v.given["one_host"].failf("%s", outsideFleet)
 	}
 
 	if s.cron != nil {

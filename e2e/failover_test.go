@@ -106,7 +106,7 @@ func TestClusterNodeThatIsDownHoldsUpOnlyItsTubes(t *testing.T) {
 func TestShardThatIsDownHoldsUpOnlyItsJobs(t *testing.T) {
 	s := newShared(t, "shards")
 	down := s.servers[0]
-	i := s.join(holding, "pools: {q: {command: sh w.sh, mode: stream, numprocs: 4}}")
+	i := s.join(holding, "name: shop\npools: {q: {command: sh w.sh, mode: stream, numprocs: 4}}")
 	held, meanwhile := series("held", 2), series("meanwhile", 20)
 	s.wantText(strings.Join(i.site.put("q", held...), " "), "@"+down.Addr, "@"+s.servers[1].Addr)
 	s.awaitLines("runs", len(held))

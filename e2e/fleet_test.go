@@ -10,7 +10,7 @@ import (
 	"github.com/beanrow/beanrow/internal/testenv"
 )
 
-const streamPool = "pools: {q: {command: sh w.sh, mode: stream}}"
+const streamPool = "name: shop\npools: {q: {command: sh w.sh, mode: stream}}"
 
 // release is a worker that notes its version for each job.
 func release(version string) string { return shellLoop(`echo "` + version + ` $body" >> "$SITE/runs"`) }
@@ -81,7 +81,7 @@ func TestHostThatWasCutOffCatchesUp(t *testing.T) {
 func TestFleetOfUnlikeHostsIsRestartedFromOutside(t *testing.T) {
 	s := newShared(t, "redis")
 	a := s.join(release("v1"), streamPool)
-	b := s.join("exec sleep 600", "pools: {web: {command: sh w.sh, mode: daemon}}")
+	b := s.join("exec sleep 600", "name: shop\npools: {web: {command: sh w.sh, mode: daemon}}")
 	alone := s.join(release("v1"), "fleet: false\n"+streamPool)
 	s.configure(streamPool)
 	s.awaitHosts(2)
@@ -102,7 +102,11 @@ func TestFleetOfUnlikeHostsIsRestartedFromOutside(t *testing.T) {
 		s.Fatalf("generations %d and %d", first, second)
 	}
 
-	s.configure("name: other\n" + streamPool)
+	s.configure("pools: {q: {command: cat}}")
+	s.wantCode(s.try("restart", "--fleet"), 2, "name: shop")
+	s.configure("schedules: {tick: {every: 1s, one_host: true, tube: q}}")
+	s.wantCode(s.try("check"), 2, "one_host", "name: shop")
+	s.configure("name: default")
 	s.wantCode(s.try("restart", "--fleet"), 1, "no host answered")
 	s.server.Kill()
 	s.wantCode(s.try("restart", "--fleet"), 1, "cannot give the order", s.addr)
@@ -111,7 +115,7 @@ func TestFleetOfUnlikeHostsIsRestartedFromOutside(t *testing.T) {
 func TestScheduleFiresOnOneHostAndOutlivesIt(t *testing.T) {
 	onEachShared(t, sharedQueues, func(s *shared) {
 		const script = `echo "$(date +%s) $HOST" >> "$SITE/runs"`
-		const schedule = "schedules: {tick: {every: 1s, one_host: true, command: sh w.sh}}"
+		const schedule = "name: shop\nschedules: {tick: {every: 1s, one_host: true, command: sh w.sh}}"
 		if strings.Contains(s.queue, "listen") {
 			s.join("", "pools: {idle: {command: 'true'}}")
 		}
@@ -145,7 +149,8 @@ func TestScheduleFiresOnOneHostAndOutlivesIt(t *testing.T) {
 func TestSharedScheduleDoesNotOverlapAcrossHosts(t *testing.T) {
 	onEachShared(t, []string{"beanstalkd", "redis"}, func(s *shared) {
 		const script = `echo "$HOST" >> "$SITE/runs"; until [ -e "$SITE/end" ]; do sleep 0.02; done`
-		const schedules = `schedules:
+		const schedules = `name: shop
+schedules:
   slow: {every: 1s, one_host: true, command: sh w.sh}
   unworked: {every: 1s, one_host: true, tube: unworked}`
 		a := s.join(script, schedules)
@@ -167,7 +172,9 @@ func TestSharedScheduleDoesNotOverlapAcrossHosts(t *testing.T) {
 
 func TestHostsWithOnlyLaravelPoolsMeetOnTheAppsQueue(t *testing.T) {
 	onEach(t, externalQueues, func(s *site) {
-		a := installLaravel(s, ".").work("")
+		l := installLaravel(s, ".")
+		s.queue = "name: shop\n"
+		a := l.work("")
 		twin := *s // the same app, under another supervisor
 		twin.dir = s.path("twin")
 		twin.env = append(slices.Clone(s.env), "BEANROW_STATE_DIR="+twin.path("state"))
@@ -179,4 +186,13 @@ func TestHostsWithOnlyLaravelPoolsMeetOnTheAppsQueue(t *testing.T) {
 			s.Fatalf("generations %d and %d", first, second)
 		}
 	})
+}
+
+func TestSharedScheduleWaitsUntilALaravelPoolNamesTheQueue(t *testing.T) {
+	s := newSite(t)
+	s.configure(`name: shop
+pools: {q: {mode: laravel, command: php artisan queue:work}}
+schedules: {tick: {every: 1s, one_host: true, tube: ticks}}`)
+	s.run().awaitLog("pool q has not booted")
+	s.wantCode(s.try("export", "ticks"), 0, "exported 0 jobs")
 }

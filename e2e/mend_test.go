@@ -127,8 +127,7 @@ func TestPurgeAsksOnATerminal(t *testing.T) {
 func TestEqualIDsOnTwoQueuesAreNeverConfused(t *testing.T) {
 	s := newSite(t)
 	url := "beanstalkd://" + testenv.Beanstalkd(t).Addr
-	s.configure(`fleet: false # its notes would take ids
-defaults: {command: cat, autostart: false}
+	s.configure(`defaults: {command: cat, autostart: false}
 pools:
   near: {tubes: [near, both]}
   far: {tubes: [far, both], queue: "` + url + `"}`)
@@ -179,8 +178,7 @@ func TestJobTextCannotDriveTheTerminal(t *testing.T) {
 
 func TestReasonsOnBeanstalkdOutlastRestartsAndStayWithTheirJob(t *testing.T) {
 	s := newSite(t).on("beanstalkd")
-	s.configure(`fleet: false # its notes would take ids
-pools: {mail: {command: "sh -c 'echo no such user >&2; exit 65'"}}`)
+	s.configure(`pools: {mail: {command: "sh -c 'echo no such user >&2; exit 65'"}}`)
 	i := s.run()
 	id := s.put("mail", "alice")[0]
 	i.awaitBuried("mail", 1)

@@ -76,7 +76,7 @@ func TestJobIsTakenBackWhenTheQueueRestartsUnderIt(t *testing.T) {
 func TestQueueThatRestartsEmptyLosesNoOtherJob(t *testing.T) {
 	onEach(t, []string{"volatile beanstalkd", "volatile redis"}, func(s *site) {
 		s.write("w.sh", heldLoop)
-		s.configure("fleet: false\npools: {q: {command: sh w.sh, mode: stream}}") // a fleet's notes would take ids
+		s.configure("pools: {q: {command: sh w.sh, mode: stream}}")
 		i := s.run()
 		s.put("q", "a")
 		s.awaitLines("runs", 1)

@@ -22,6 +22,7 @@ func TestPasswordsAppearNowhere(t *testing.T) {
 	away := testenv.Addr(testenv.FreePort(t))
 	configure := func(password string) {
 		s.write("workers.yaml", `queue: "redis://:`+secret+`/#@@`+server.Addr+`"
+name: shop
 log: {level: debug}
 pools:
   good: {command: "false", retry: {attempts: 1}}

@@ -223,14 +223,14 @@ func (c *scheduler) fire(ctx context.Context, t *timer, at time.Time) {
 }
 
 // put returns the id of the schedule's newest job. While the last one waits or runs, it puts no other. An outage
-// delays the job rather than dropping it.
+// delays the job rather than dropping it, and a shutdown lets the try that is under way finish.
 func (c *scheduler) put(ctx context.Context, cfg config.Schedule, source config.Source, last string) (string, error) {
 	q, err := c.supervisor.Open(source)
 	if err != nil {
 		return last, err
 	}
 	for failures := 1; ; failures++ {
-		id, err := putUnlessPending(ctx, q, cfg, last)
+		id, err := putUnlessPending(context.WithoutCancel(ctx), q, cfg, last)
 		if err == nil || errors.Is(err, ErrOverlap) {
 			return id, err
 		}
@@ -256,7 +256,7 @@ func putUnlessPending(ctx context.Context, q queue.Queue, cfg config.Schedule, l
 			return last, ErrOverlap
 		}
 	}
-	ids, err := q.Put(context.WithoutCancel(ctx),
+	ids, err := q.Put(ctx,
 		[]queue.NewJob{{Tube: cfg.Tube, Body: []byte(cfg.Body), Priority: cfg.Priority, TTR: cfg.TTR}})
 	if err != nil {
 		return last, err

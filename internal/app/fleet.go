@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 
@@ -15,8 +16,8 @@ import (
 
 // FleetOn returns the fleet of a configuration, which meets on each queue that feeds it.
 func FleetOn(cfg *config.Config, feeds func() []supervisor.Feed) (fleet.Fleet, error) {
-	if !cfg.Fleet {
-		return fleet.Fleet{}, &control.Error{Message: `this host is in no fleet, because of "fleet: false"`, Usage: true}
+	if err := cfg.OutsideFleet(); err != nil {
+		return fleet.Fleet{}, &control.Error{Message: err.Error(), Usage: true}
 	}
 	return fleet.Fleet{Name: cfg.Name, Queues: func() (queues []fleet.Queue) {
 		for _, feed := range feeds() {
@@ -45,6 +46,7 @@ func (a *app) enlist() (turns supervisor.Turns, join func() (leave func())) {
 	if err != nil || a.Load == nil {
 		return nil, func() func() { return func() {} }
 	}
+	f.Incomplete = a.awaitedQueue
 	member := fleet.NewMember(f, host{a}, a.log)
 	return member, func() func() {
 		ctx, cancel := context.WithCancel(context.Background())
@@ -58,6 +60,20 @@ func (a *app) enlist() (turns supervisor.Turns, join func() (leave func())) {
 			<-left
 		}
 	}
+}
+
+// awaitedQueue fails while the only queue that the hosts share may be one that a laravel pool has yet to name. On its
+// own bundled queue each host would win the claim to a firing.
+func (a *app) awaitedQueue() error {
+	if slices.ContainsFunc(a.feeds(), func(feed supervisor.Feed) bool { return feed.Name != config.Bundled }) {
+		return nil
+	}
+	for _, pool := range a.supervisor.Glance() {
+		if pool.Mode == config.Laravel && pool.Queue == "" && pool.State != supervisor.Stopped {
+			return fmt.Errorf("pool %s has not booted, so the queue on which the hosts meet is not known", pool.Name)
+		}
+	}
+	return nil
 }
 
 // host implements fleet.Local.

@@ -39,6 +39,9 @@ type Queue []queue.Board
 type Fleet struct {
 	Name   string
 	Queues func() []Queue // those in use now
+
+	// Incomplete says why Queues may lack the one that the other hosts use. It may be nil.
+	Incomplete func() error
 }
 
 var errNoQueue = errors.New(`the hosts meet on their queue, and none is known here; name it under "queue"`)

@@ -24,7 +24,7 @@ type board struct {
 	aged   time.Time
 }
 
-func (b *board) Pin(_ context.Context, topic string, notes queue.Notes) (queue.Notes, error) {
+func (b *board) Pin(ctx context.Context, topic string, notes queue.Notes) (queue.Notes, error) {
 	time.Sleep(rand.N(5 * time.Millisecond))
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -34,7 +34,7 @@ func (b *board) Pin(_ context.Context, topic string, notes queue.Notes) (queue.N
 	}
 	topics[topic], _ = topics[topic].With(notes)
 	b.topics, b.aged = topics, time.Now()
-	return topics[topic].After(0), nil
+	return topics[topic].After(0), ctx.Err()
 }
 
 // link is one host's way to a board.
@@ -97,11 +97,12 @@ func TestHostFallsSilentIsForgottenAndCatchesUpOnce(t *testing.T) {
 		run(t, f, &local{name: "near"})
 		run(t, on(Queue{way}), far)
 		way.cut.Store(true)
-		time.Sleep(time.Minute)
+		expect(t, restart(t, f), "near: restarted", "far: no answer", "did not confirm")
+		time.Sleep(45 * time.Second)
 		if hosts, _ := f.Hosts(t.Context()); len(hosts) != 2 || hosts[0].State != Silent || hosts[1].State == Silent {
 			t.Fatalf("hosts %+v", hosts)
 		}
-		expect(t, restart(t, f), "near: restarted", "far: no answer; it was last heard 1m1", "did not confirm")
+		expect(t, restart(t, f), "near: restarted", "far: absent; it was last heard 1m1", "1 of 2 hosts restarted <nil>")
 		time.Sleep(forgetAfter)
 		for range 2 * maxOrders {
 			expect(t, restart(t, f), "1 of 1 host restarted <nil>")
@@ -127,6 +128,7 @@ func TestSlowRestartIsAwaitedWhileItsHostIsHeard(t *testing.T) {
 		expect(t, restart(t, f), "slow: restarting\nslow: restarted", "<nil>")
 		time.AfterFunc(time.Minute, func() { way.cut.Store(true) })
 		expect(t, restart(t, f), "slow: restarting\nslow: no answer", "did not confirm")
+		expect(t, restart(t, f), "slow: absent", "no host answered")
 	})
 }
 
@@ -183,4 +185,20 @@ func TestFiringWaitsForAQueueThatIsAway(t *testing.T) {
 		time.AfterFunc(time.Minute, func() { way.cut.Store(false) })
 		expect(t, fmt.Sprint(take(), fired), "<nil> 1")
 	})
+}
+
+func TestHostThatShutsDownAsItClaimsStillFires(t *testing.T) {
+	ctx, shutDown := context.WithCancel(t.Context())
+	m, fired := member(Fleet{Queues: func() []Queue {
+		shutDown()
+		return []Queue{{&board{}}}
+	}}, nil), false
+	err := m.Take(ctx, supervisor.Firing{Schedule: "s", At: time.Now(), Next: time.Now().Add(time.Hour)},
+		func(string) string {
+			fired = true
+			return ""
+		})
+	if err != nil || !fired {
+		t.Fatalf("fired: %t, %v", fired, err)
+	}
 }

@@ -40,8 +40,8 @@ func newestFirst(notes queue.Notes) []string {
 	})
 }
 
-// Restart gives an order, and reports what becomes of it on each host. It returns nil once all have confirmed. If ctx
-// ends first, the order stands.
+// Restart gives an order, and reports what becomes of it on each host. It returns nil once all have confirmed but the
+// absent ones. If ctx ends first, the order stands.
 func (f Fleet) Restart(ctx context.Context, order Order, report func(host, text string)) error {
 	r := &roll{id: rand.Text()[:13], began: time.Now(), report: report, hosts: map[string]*entry{}}
 	given := queue.Notes{r.id: {Body: encode(order), Life: orderLife}}
@@ -88,6 +88,9 @@ type entry struct {
 
 func (e *entry) settled() bool { return e.answer.Result != "" && e.answer.Result != Restarting }
 
+// absent is true of a host that is dead or cut off from the queue. It takes no jobs there, and the order waits for it.
+func (e *entry) absent() bool { return e.answer.Result == "" && e.State == Silent }
+
 // update reports the news, and whether there is nothing left to wait for.
 func (r *roll) update(hosts []Host, trouble error) (over bool) {
 	r.trouble = trouble
@@ -117,7 +120,7 @@ func (r *roll) update(hosts []Host, trouble error) (over bool) {
 // conclude reports the hosts that have not settled, and sums up. cut is why the wait ended early, if it did.
 func (r *roll) conclude(order Order, cut error) error {
 	var unconfirmed []string
-	restarted, lacking := 0, map[string]int{}
+	restarted, answered, lacking := 0, 0, map[string]int{}
 	byName := func(a, b *entry) int { return cmp.Compare(a.Name, b.Name) }
 	for _, e := range slices.SortedFunc(maps.Values(r.hosts), byName) {
 		switch silence := (time.Duration(e.Seen)*time.Second + time.Since(e.listed)).Round(time.Second); {
@@ -125,10 +128,16 @@ func (r *roll) conclude(order Order, cut error) error {
 			restarted++
 		case e.answer.Result == Restarting && cut != nil:
 			r.report(e.Name, "is still restarting")
+		case e.absent():
+			r.report(e.Name, fmt.Sprintf("absent; it was last heard %s ago, and restarts if it comes back", silence))
 		case !e.settled():
 			r.report(e.Name, fmt.Sprintf("no answer; it was last heard %s ago, and restarts when it is back", silence))
 		}
-		if !e.settled() || e.answer.Result == Failed {
+		// A wait that was cut short may have left a host no time to speak up after an outage of the queue itself.
+		if e.absent() && cut == nil {
+			continue
+		}
+		if answered++; !e.settled() || e.answer.Result == Failed {
 			unconfirmed = append(unconfirmed, e.Name)
 		}
 		for _, name := range e.answer.Lacks {
@@ -142,11 +151,11 @@ func (r *roll) conclude(order Order, cut error) error {
 			strings.Join(unconfirmed, ", ")), r.trouble, cut)
 	case r.trouble != nil:
 		return fmt.Errorf("some hosts may have missed the order: %w", r.trouble)
-	case len(r.hosts) == 0:
+	case answered == 0:
 		return cmp.Or(cut, errors.New(`no host answered; check that "name" and "queue" are those of the hosts`))
 	}
 	for _, name := range order.Pools {
-		if lacking[name] >= len(r.hosts) {
+		if lacking[name] >= answered {
 			return fmt.Errorf("no host has a pool or group %q", name)
 		}
 	}

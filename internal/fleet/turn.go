@@ -76,6 +76,13 @@ func (m *Member) Take(ctx context.Context, firing supervisor.Firing, fire func(l
 // one order and stop at the first loss, so they cannot both lose either. Hosts may know a server by different
 // addresses, so the order comes from a lot that the first of them draws for each board.
 func (m *Member) claim(ctx context.Context, firing supervisor.Firing, life time.Duration) (queue.Notes, error) {
+	if m.Incomplete != nil {
+		if err := m.Incomplete(); err != nil {
+			return nil, err
+		}
+	}
+	// A claim that a shutdown cut short might stand, and then no host would fire. Each request has its own time limit.
+	ctx = context.WithoutCancel(ctx)
 	note := func(key, body string) queue.Notes {
 		return queue.Notes{key: {Serial: firing.At.UnixMilli(), Body: body, Life: life}}
 	}
