@@ -177,3 +177,21 @@ func TestAlertOutlastsABrokenWebhookWhoseSecretNeverShows(t *testing.T) {
 		t.Fatalf("the secret shows in:\n%s", shown)
 	}
 }
+
+func TestJobsInFailedJobsAlertOnceTheyAreEnough(t *testing.T) {
+	l := newLaravel(t, "bundled")
+	p := l.pager(accept)
+	configure := func(buried string) {
+		l.configure("pools: {q: {mode: laravel, command: php artisan queue:work}}\n" +
+			"alerts: {clear_after: 0, buried: " + buried + ", webhook: '" + p.url + "'}")
+	}
+	configure("2")
+	l.run()
+	l.probe("first|throw", "fine|ok", "second|need server")
+	fired := p.await("failed_jobs firing")[0]
+	l.wantText(fired.Text, "pool q has moved 2 jobs to failed_jobs")
+	l.wantText(fired.Reason, "there is no server")
+	configure("3")
+	l.must("reload")
+	p.await("failed_jobs firing", "failed_jobs resolved")
+}

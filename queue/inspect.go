@@ -10,7 +10,7 @@ type Inspector interface {
 	// Scan calls each with the jobs of one tube that are in one of the states, until it returns false. It takes them
 	// state by state or in any other order that is cheap, holds up no worker meanwhile, and does no more work for the
 	// first jobs of a long queue than it must. A job that stays in its state is seen exactly once, even if each kicks or
-	// removes the jobs before it.
+	// removes the jobs before it. One that falls due meanwhile is seen at least once, if both states are asked for.
 	Scan(ctx context.Context, tube string, states []State, each func(Record) bool) error
 
 	// Peek returns one job, or ErrNotFound.

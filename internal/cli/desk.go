@@ -48,6 +48,8 @@ func openDesk(cmd *cobra.Command) (*desk, error) {
 	switch {
 	case named && unreadable != nil:
 		return nil, unreadable
+	case cmd.Flag("pool").Changed && place.Pool == "":
+		return nil, usageErrorf("--pool is empty; give it a value, or leave it out")
 	case byFlag && place.Pool != "":
 		return nil, usageErrorf("give --queue or --pool, not both")
 	case byFlag && !cfg.Queue.IsBundled():

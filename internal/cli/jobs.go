@@ -23,7 +23,7 @@ func jobsCommand() *cobra.Command {
 	}
 	chosen, asJSON := newSelection(cmd, "ready, delayed, reserved, buried (default all)", 50), addJSONFlag(cmd)
 	return withDesk(cmd, func(cmd *cobra.Command, d *desk, args []string) error {
-		sel, format := chosen.of(cmd, d, args[0]), jobArray
+		sel, format := chosen.of(d, args[0]), jobArray
 		if !*asJSON {
 			sel.MaxBody, format = 4*cellWidth, jobTable
 		}
@@ -46,7 +46,7 @@ func exportCommand() *cobra.Command {
 	}
 	chosen := newSelection(cmd, "ready, delayed, reserved, buried (default all but reserved)", 0)
 	return withDesk(cmd, func(cmd *cobra.Command, d *desk, args []string) error {
-		sel := chosen.of(cmd, d, args[0])
+		sel := chosen.of(d, args[0])
 		if len(sel.States) == 0 {
 			sel.States = []queue.State{queue.Ready, queue.Delayed, queue.Buried}
 		}

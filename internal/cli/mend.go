@@ -28,7 +28,7 @@ func kickCommand() *cobra.Command {
 	chosen, asJSON := newSelection(cmd, "buried, delayed (default buried)", 0), addJSONFlag(cmd)
 	ids := cmd.Flags().StringSlice("id", nil, "only the buried or delayed jobs with these `ids`")
 	return withDesk(cmd, func(cmd *cobra.Command, d *desk, args []string) error {
-		sel := chosen.of(cmd, d, args[0])
+		sel := chosen.of(d, args[0])
 		sel.IDs = *ids
 		return mend(cmd, d.Kick, sel, "kicked", *asJSON)
 	})
@@ -58,7 +58,7 @@ func purgeCommand() *cobra.Command {
 	chosen, asJSON := newSelection(cmd, "ready, delayed, buried", 0), addJSONFlag(cmd)
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
 	return withDesk(cmd, func(cmd *cobra.Command, d *desk, args []string) error {
-		sel := chosen.of(cmd, d, args[0])
+		sel := chosen.of(d, args[0])
 		if len(sel.States) == 0 || slices.Contains(sel.States, queue.Reserved) {
 			return usageErrorf("say which jobs to delete: --state ready, delayed or buried, or several with commas")
 		}

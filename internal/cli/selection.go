@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,27 +22,45 @@ func newSelection(cmd *cobra.Command, states string, limit int) *selection {
 	s := &selection{}
 	cmd.Flags().StringSliceVar(&s.states, "state", nil, "the `states` to take: "+states)
 	cmd.Flags().StringVar(&s.grep, "grep", "", "only jobs with this `text` in their body, reason or stderr")
-	cmd.Flags().StringVar(&s.reason, "reason", "", "only jobs that failed for exactly this `reason`")
-	cmd.Flags().IntVar(&s.limit, "limit", limit, "at most this `many` jobs; 0 for all")
-	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), completeTubes
+	cmd.Flags().StringVar(&s.reason, "reason", "", "only jobs that failed for exactly this `reason`; - for an unknown one")
+	cmd.Flags().IntVar(&s.limit, "limit", limit, "at most this `many` jobs")
+	cmd.Args, cmd.ValidArgsFunction = oneTube, completeTubes
 	// An unset variable in a script must not widen a command to every job.
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		for name, empty := range map[string]string{"grep": "", "state": "[]", "id": "[]"} {
+		for name, empty := range map[string]string{"grep": "", "reason": "", "state": "[]", "id": "[]"} {
 			if flag := cmd.Flag(name); flag != nil && flag.Changed && flag.Value.String() == empty {
 				return usageErrorf("--%s is empty; give it a value, or leave it out", name)
 			}
+		}
+		if limit == 0 && s.limit == 0 && cmd.Flag("limit").Changed {
+			return usageErrorf("--limit is 0; for all the jobs, leave it out")
 		}
 		return nil
 	}
 	return s
 }
 
-func (s *selection) of(cmd *cobra.Command, d *desk, tube string) jobs.Selection {
+func oneTube(cmd *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 1:
+		return nil
+	case len(args) > 1 && cmd.Flag("id") != nil:
+		return fmt.Errorf("name one tube, and any jobs with --id: %s TUBE --id ID", cmd.CommandPath())
+	}
+	return fmt.Errorf("name one tube: %s TUBE", cmd.CommandPath())
+}
+
+// noReason is how a table shows a reason that is not known.
+const noReason = "-"
+
+func (s *selection) of(d *desk, tube string) jobs.Selection {
 	sel := jobs.Selection{Place: d.place, Tube: tube, Grep: s.grep, Limit: s.limit}
 	for _, state := range s.states {
 		sel.States = append(sel.States, queue.State(strings.ToLower(strings.TrimSpace(state))))
 	}
-	if cmd.Flag("reason").Changed {
+	if s.reason == noReason {
+		sel.Reason = new("")
+	} else if s.reason != "" {
 		sel.Reason = &s.reason
 	}
 	return sel

@@ -76,7 +76,8 @@ func withQueue(queues []jobs.Health) func(cells ...any) []any {
 func reportQueues(cmd *cobra.Command, queues []jobs.Health) (err error) {
 	for _, q := range queues {
 		if q.Error != "" {
-			fmt.Fprintln(cmd.ErrOrStderr(), logs.Escape(fmt.Sprintf("beanrow: cannot count on %s: %s", q.Queue, q.Error)))
+			why := strings.TrimPrefix(q.Error, q.Queue+": ")
+			fmt.Fprintln(cmd.ErrOrStderr(), logs.Escape(fmt.Sprintf("beanrow: the jobs on %s are left out: %s", q.Queue, why)))
 			err = exitCode(exitFailed)
 		}
 	}

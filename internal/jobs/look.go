@@ -42,7 +42,10 @@ type Skip struct {
 	Reason string `json:"reason"`
 }
 
-const progressEvery = 200 * time.Millisecond
+const (
+	progressEvery = 200 * time.Millisecond
+	longestScan   = time.Hour // spares remembering the jobs that are due much later
+)
 
 func (sel *Selection) check(allowed []queue.State, verb string) error {
 	for _, state := range sel.States {
@@ -74,7 +77,15 @@ func (s *site) walk(
 	p.Queue = s.name
 	p.Total, _ = s.count(ctx, sel.Tube, sel.States) // the scan names what is wrong, and may get further
 	matches, matched, reported := sel.matcher(), 0, time.Now()
+	dueSoon, seesReady := map[string]bool{}, slices.Contains(sel.States, queue.Ready)
 	scanErr := s.Scan(ctx, sel.Tube, sel.States, func(r queue.Record) bool {
+		// A job that falls due during the scan comes again as a ready one, and an export would make two of it.
+		if r.State == queue.Delayed && seesReady && r.Delay < longestScan {
+			dueSoon[r.ID] = true
+		} else if dueSoon[r.ID] {
+			delete(dueSoon, r.ID)
+			return true
+		}
 		if p.Scanned++; p.Scanned%64 == 0 && time.Since(reported) >= progressEvery {
 			reported = time.Now()
 			report(*p)

@@ -25,6 +25,24 @@ type scan struct {
 	began time.Time
 	sweep sweep
 	open  map[queue.State]*tally // the states that may have more jobs
+
+	// pooled counts delayed jobs as ready ones. Where both are wanted, a job that falls due must not slip between them.
+	pooled bool
+}
+
+// tallied returns the state under which a job is counted.
+func (s *scan) tallied(state queue.State) queue.State {
+	if s.pooled && state == queue.Delayed {
+		return queue.Ready
+	}
+	return state
+}
+
+func (s *scan) count(stats tubeStats, state queue.State) int {
+	if s.pooled && state == queue.Ready {
+		return stats.Ready + stats.Delayed
+	}
+	return stats.count(state)
 }
 
 type tally struct {
@@ -45,10 +63,11 @@ func (q *Queue) Scan(ctx context.Context, tube string, states []queue.State, eac
 		s := scan{
 			q: q, c: c, start: stats[0], began: time.Now(),
 			sweep: sweep{visited: map[uint64]bool{}}, open: map[queue.State]*tally{},
+			pooled: slices.Contains(states, queue.Ready) && slices.Contains(states, queue.Delayed),
 		}
 		for _, state := range states {
-			if count := s.start.count(state); count > 0 {
-				s.open[state] = &tally{expected: count}
+			if count := s.count(s.start, s.tallied(state)); count > 0 {
+				s.open[s.tallied(state)] = &tally{expected: count}
 			}
 		}
 		if len(s.open) == 0 {
@@ -103,11 +122,11 @@ func (s *scan) searchBlock() (jobs []jobStats, complete bool, err error) {
 		return nil, false, err
 	}
 	jobs = slices.DeleteFunc(jobs, func(job jobStats) bool {
-		return job.tube != s.start.Tube || s.open[job.state] == nil || job.age < minAge
+		return job.tube != s.start.Tube || s.open[s.tallied(job.state)] == nil || job.age < minAge
 	})
 	s.sweep.advance(f, len(jobs) > 0)
 	for _, job := range jobs {
-		t := s.open[job.state]
+		t := s.open[s.tallied(job.state)]
 		t.seen = append(t.seen, job.id)
 		complete = complete || len(t.seen) == t.expected
 	}
@@ -126,7 +145,7 @@ func (s *scan) findStarts() error {
 		return err
 	}
 	for i, head := range heads {
-		if head.id != 0 && s.open[peekable[i]] != nil {
+		if head.id != 0 && s.open[s.tallied(peekable[i])] != nil {
 			s.sweep.spreadFrom(head.id, 0)
 		} else if head.id != 0 {
 			s.sweep.spreadFrom(head.id, farFetched)
@@ -155,13 +174,13 @@ func (s *scan) recount() error {
 	now := stats[0]
 	still := now.Stats == s.start.Stats && now.puts == s.start.puts
 	for state, t := range s.open {
-		unseen := now.count(state) - len(t.seen)
-		if !still && now.count(state) > 0 {
+		unseen := s.count(now, state) - len(t.seen)
+		if !still && s.count(now, state) > 0 {
 			stayed, err := s.countIn(state, t.seen)
 			if err != nil {
 				return err
 			}
-			unseen = now.count(state) - stayed
+			unseen = s.count(now, state) - stayed
 		}
 		t.expected = min(t.expected, len(t.seen)+unseen)
 		// Where jobs come and go, the count cannot tell a missed job from a newcomer, and the search has to end somewhere.
@@ -183,7 +202,7 @@ func (s *scan) countIn(state queue.State, ids []uint64) (n int, err error) {
 			return 0, err
 		}
 		for _, job := range jobs {
-			if job.state == state {
+			if s.tallied(job.state) == state {
 				n++
 			}
 		}

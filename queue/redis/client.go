@@ -116,6 +116,9 @@ var advice = [][2]string{
 	{"MOVED", "this server is part of a cluster; start the URL with redis+cluster://"},
 	{"READONLY", "this server is a replica; name the master, or use redis+sentinel://"},
 	{"Unknown Redis command", "beanrow needs Redis 6.2 or later, or Valkey"},
+	{"cluster support disabled", "this is a single server; start the URL with redis://"},
+	{"unknown command 'sentinel'", "this server is no sentinel; name the sentinels, which mostly have port 26379"},
+	{"can't parse", "the answer is not Redis's; check the port"},
 	{"unknown authority", "add ?ca=PATH to the URL, with the certificate of your authority"},
 }
 
@@ -136,6 +139,9 @@ func (q *Queue) explain(err error) error {
 	text = strings.ReplaceAll(text, "\n", "; ")
 	if strings.Contains(text, "OOM command not allowed") {
 		return fmt.Errorf("%s: %w: Redis has reached its maxmemory", q.url, queue.ErrFull)
+	}
+	if strings.Contains(text, "UNKNOWN_COMMAND") {
+		return fmt.Errorf("%s: this server speaks beanstalkd, not Redis; start the URL with beanstalkd://", q.url)
 	}
 	for _, entry := range advice {
 		if strings.Contains(text, entry[0]) {

@@ -120,3 +120,11 @@ func TestOnlyAPolicyThatEvictsJobsGetsAWarning(t *testing.T) {
 		}
 	}
 }
+
+func TestAServerOfAnotherKindIsNamed(t *testing.T) {
+	t.Parallel()
+	beanstalkd, single := testenv.Beanstalkd(t).Addr, testenv.Redis(t).Addr
+	expectRefused(t, "redis://"+beanstalkd, "start the URL with beanstalkd://")
+	expectRefused(t, "redis://:s3cret@"+beanstalkd, "start the URL with beanstalkd://")
+	expectRefused(t, "redis+cluster://"+single, "start the URL with redis://")
+}

@@ -48,7 +48,11 @@ func (q *Queue) baseOf(tube string) string {
 	if q.url.Layout == Laravel {
 		return q.listOf(tube) + own // Laravel's own keys already need the braces on a cluster
 	}
-	return tagged(q.listOf(tube)) + own
+	list := q.listOf(tube)
+	if tagged(list) == list && strings.HasPrefix(list, "{") && strings.HasSuffix(list, "}") {
+		return list + own + "braced:" // or the lists a and {a} would share their jobs
+	}
+	return tagged(list) + own
 }
 
 // keysAndReceipt adds a key in which a script notes that one request has run.

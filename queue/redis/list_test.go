@@ -157,3 +157,18 @@ func TestJobsAreFoundOnAnyPageOfALongList(t *testing.T) {
 		}
 	})
 }
+
+func TestBracesMakeAnotherTube(t *testing.T) {
+	t.Parallel()
+	q := open(t, urlOf(testenv.Redis(t)), redis.Options{})
+	for _, tube := range []string{"a", "{a}"} {
+		queuetest.Put(t, q, tube, "for "+tube)
+		c := queuetest.Consume(t, q, tube)
+		queuetest.Expect(t, c, "for "+tube, 1)
+		queuetest.Settle(t, c, queue.Bury)
+	}
+	stats, err := q.Stats(t.Context(), []string{"*"})
+	if err != nil || len(stats) != 2 || stats[0].Buried != 1 || stats[1].Buried != 1 {
+		t.Fatalf("%+v, %v", stats, err)
+	}
+}

@@ -22,9 +22,10 @@ var (
 	heldShelf    = shelf{"leases", "later", queue.Reserved}
 	expiredShelf = shelf{"leases", "due", queue.Ready}
 
+	// The ready jobs come last, so that a job which falls due during a scan is not missed.
 	shelves = []shelf{
+		heldShelf, {"buried", "all", queue.Buried}, {"waiting", "later", queue.Delayed}, delayedShelf,
 		{"waiting", "due", queue.Ready}, listShelf, dueShelf, expiredShelf,
-		{"waiting", "later", queue.Delayed}, delayedShelf, heldShelf, {"buried", "all", queue.Buried},
 	}
 )
 
