@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"os"
 
@@ -23,6 +24,7 @@ type operations interface {
 	Reasons(context.Context, jobs.Place, string) (jobs.Reasons, error)
 	Show(context.Context, jobs.Selection) (jobs.Job, error)
 	List(context.Context, jobs.Selection, func(jobs.Progress), func(*jobs.Job) error) (jobs.Progress, error)
+	Export(context.Context, jobs.Selection, func(jobs.Progress), io.Writer) (jobs.Progress, error)
 	Kick(context.Context, jobs.Selection, func(jobs.Progress)) (jobs.Progress, error)
 	Delete(context.Context, jobs.Selection, func(jobs.Progress)) (jobs.Progress, error)
 	Purge(context.Context, jobs.Selection, func(jobs.Progress)) (jobs.Progress, error)

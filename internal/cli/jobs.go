@@ -3,7 +3,7 @@ package cli
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -23,11 +23,11 @@ func jobsCommand() *cobra.Command {
 	}
 	chosen, asJSON := newSelection(cmd, "ready, delayed, reserved, buried (default all)", 50), addJSONFlag(cmd)
 	return withDesk(cmd, func(cmd *cobra.Command, d *desk, args []string) error {
-		sel, format := chosen.of(d, args[0]), jobArray
+		sel, list := chosen.of(d, args[0]), jobArray
 		if !*asJSON {
-			sel.MaxBody, format = 4*cellWidth, jobTable
+			sel.MaxBody, list = 4*cellWidth, jobTable
 		}
-		result, err := printJobs(cmd, d, sel, format, "listed")
+		result, err := printJobs(cmd, d, sel, list, "listed")
 		if err == nil && result.More {
 			fmt.Fprintf(cmd.ErrOrStderr(), "These are the first %s; --limit 0 lists all.\n", countOfJobs(result.Count))
 		}
@@ -71,18 +71,15 @@ func countJobs(cmd *cobra.Command, d *desk, sel jobs.Selection, states ...queue.
 	return d.List(cmd.Context(), sel, func(jobs.Progress) {}, func(*jobs.Job) error { return nil })
 }
 
-// jobFormat prints any number of jobs in bounded memory.
-type jobFormat func(io.Writer) (each func(*jobs.Job) error, end func())
+// listing prints any number of jobs in bounded memory.
+type listing func(context.Context, *desk, jobs.Selection, func(jobs.Progress), io.Writer) (jobs.Progress, error)
 
-func printJobs(
-	cmd *cobra.Command, d *desk, sel jobs.Selection, format jobFormat, verb string,
-) (jobs.Progress, error) {
+func printJobs(cmd *cobra.Command, d *desk, sel jobs.Selection, list listing, verb string) (jobs.Progress, error) {
 	meter := newProgress(cmd)
 	out := bufio.NewWriterSize(afterProgress{cmd.OutOrStdout(), meter, isTerminal(cmd.OutOrStdout())}, 64<<10)
-	each, end := format(out)
-	result, err := d.List(cmd.Context(), sel, meter.of(verb), each)
-	if meter.end(); err == nil || result.Count > 0 {
-		end()
+	result, err := list(cmd.Context(), d, sel, meter.of(verb), out)
+	if meter.end(); err != nil && result.Count == 0 {
+		return result, err
 	}
 	return result, cmp.Or(err, out.Flush())
 }
@@ -102,28 +99,39 @@ func (w afterProgress) Write(text []byte) (int, error) {
 	return w.Writer.Write(text)
 }
 
-func jobLines(w io.Writer) (func(*jobs.Job) error, func()) {
-	encoder := json.NewEncoder(inertJSON{w})
-	encoder.SetEscapeHTML(false)
-	return func(job *jobs.Job) error { return encoder.Encode(job) }, func() {}
+func jobLines(
+	ctx context.Context, d *desk, sel jobs.Selection, report func(jobs.Progress), w io.Writer,
+) (jobs.Progress, error) {
+	return d.Export(ctx, sel, report, inertJSON{w})
 }
 
-func jobArray(w io.Writer) (func(*jobs.Job) error, func()) {
-	line, _ := jobLines(w)
-	before := "["
-	return func(job *jobs.Job) error {
-			fmt.Fprint(w, before)
-			before = ","
-			return line(job)
-		}, func() {
-			fmt.Fprintln(w, map[string]string{"[": "[]", ",": "]"}[before])
-		}
+func jobArray(
+	ctx context.Context, d *desk, sel jobs.Selection, report func(jobs.Progress), w io.Writer,
+) (jobs.Progress, error) {
+	fmt.Fprint(w, "[")
+	defer fmt.Fprintln(w, "]")
+	return jobLines(ctx, d, sel, report, &commaWriter{Writer: w})
 }
 
-func jobTable(w io.Writer) (func(*jobs.Job) error, func()) {
+// commaWriter puts a comma between two writes.
+type commaWriter struct {
+	io.Writer
+	before string
+}
+
+func (w *commaWriter) Write(text []byte) (int, error) {
+	fmt.Fprint(w.Writer, w.before)
+	w.before = ","
+	return w.Writer.Write(text)
+}
+
+func jobTable(
+	ctx context.Context, d *desk, sel jobs.Selection, report func(jobs.Progress), w io.Writer,
+) (jobs.Progress, error) {
 	const alignedRows = 1000 // a table holds its rows until it has aligned them
 	t, rows := newTable(w, "ID", "STATE", "PRIORITY", "AGE", "ATTEMPTS", "REASON", "BODY"), 0
-	return func(job *jobs.Job) error {
+	defer t.end()
+	return d.List(ctx, sel, report, func(job *jobs.Job) error {
 		state := string(job.State)
 		if job.State == queue.Delayed {
 			state += " " + roughly(job.Delay)
@@ -133,7 +141,7 @@ func jobTable(w io.Writer) (func(*jobs.Job) error, func()) {
 			return t.writer.Flush()
 		}
 		return nil
-	}, t.end
+	})
 }
 
 // cellWidth is how many characters of a reason or a body a table shows.

@@ -54,8 +54,15 @@ func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 // call sends a GET, or with a body a POST, and passes the answer to read.
 func (c *Client) call(ctx context.Context, path string, body any, read func(*json.Decoder) error) error {
+	return c.stream(ctx, path, body, func(answer io.Reader) error { return read(json.NewDecoder(answer)) })
+}
+
+// stream sends a body of bytes as it is, and any other as JSON.
+func (c *Client) stream(ctx context.Context, path string, body any, read func(io.Reader) error) error {
 	method, content := http.MethodGet, new(bytes.Buffer)
-	if body != nil {
+	if data, raw := body.([]byte); raw {
+		method, content = http.MethodPost, bytes.NewBuffer(data)
+	} else if body != nil {
 		method = http.MethodPost
 		if err := json.NewEncoder(content).Encode(body); err != nil {
 			return err
@@ -70,12 +77,11 @@ func (c *Client) call(ctx context.Context, path string, body any, read func(*jso
 		return errors.Unwrap(err) // the URL means nothing to users
 	}
 	defer response.Body.Close()
-	decoder := json.NewDecoder(response.Body)
 	if response.StatusCode == http.StatusOK {
-		return read(decoder)
+		return read(response.Body)
 	}
 	failure := &Error{Message: fmt.Sprintf("the running beanrow (%s) answered %s", c.Instance.Version, response.Status)}
-	_ = decoder.Decode(failure)
+	_ = json.NewDecoder(response.Body).Decode(failure)
 	return failure
 }
 

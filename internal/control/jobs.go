@@ -1,11 +1,13 @@
 package control
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -21,12 +23,17 @@ type Page struct {
 }
 
 // JobEvent is one line of the answer to an operation on jobs. The last one has Done, and the result as its Progress.
+// The other lines of a listing are jobs, and start with jobStart.
 type JobEvent struct {
-	Job      *jobs.Job      `json:"job,omitempty"`
 	Progress *jobs.Progress `json:"progress,omitempty"`
 	Done     bool           `json:"done,omitempty"`
 	Error    *Error         `json:"error,omitempty"`
 }
+
+const (
+	jobStart     = `{"id":`
+	streamBuffer = 64 << 10
+)
 
 // Bounds on a Page, which is built in memory.
 const (
@@ -121,19 +128,27 @@ func operate(run operation) http.HandlerFunc {
 	}
 }
 
-// list sends any number of jobs. It does not flush after each, as lines.send would.
+// list sends any number of jobs, each as a line of an export. It does not flush after each, as lines.send would.
 func (s *Server) list(w http.ResponseWriter, r *http.Request) {
-	encoder := json.NewEncoder(w)
 	operate(func(ctx context.Context, sel jobs.Selection, report func(jobs.Progress)) (jobs.Progress, error) {
-		return s.Jobs.List(ctx, sel, report, func(job *jobs.Job) error { return encoder.Encode(JobEvent{Job: job}) })
+		out := bufio.NewWriterSize(w, streamBuffer)
+		defer out.Flush()
+		return s.Jobs.Export(ctx, sel, func(p jobs.Progress) {
+			_ = out.Flush() // or the report would land inside a job
+			report(p)
+		}, out)
 	})(w, r)
 }
 
 // put stores jobs in order, each in the queue of its tube.
 func (s *Server) put(w http.ResponseWriter, r *http.Request) {
 	var batch []queue.NewJob
-	if !decodeWith(w, r, 2*(MaxJobSize+MaxBatch), func(d *json.Decoder) (err error) {
-		batch, err = readBatch(d)
+	if !readRequest(w, r, 2*(MaxJobSize+MaxBatch), func(body io.Reader) error {
+		data := bytes.NewBuffer(make([]byte, 0, min(r.ContentLength, 2*MaxBatch)+bytes.MinRead))
+		_, err := data.ReadFrom(body)
+		if err == nil {
+			batch, err = decodeBatch(data.Bytes())
+		}
 		return err
 	}) {
 		return
@@ -141,22 +156,4 @@ func (s *Server) put(w http.ResponseWriter, r *http.Request) {
 	place := jobs.Place{Queue: r.URL.Query().Get("queue"), Pool: r.URL.Query().Get("pool")}
 	ids, err := s.Jobs.Put(r.Context(), place, batch)
 	reply(w, PutResult{IDs: ids, Error: AsError(err)}, nil)
-}
-
-// readBatch takes the jobs one by one, because a list of empty ones takes thirty times its size in memory.
-func readBatch(d *json.Decoder) (batch []queue.NewJob, _ error) {
-	if open, err := d.Token(); open != json.Delim('[') {
-		return nil, cmp.Or(err, errors.New("it is not a list of jobs"))
-	}
-	for d.More() {
-		if len(batch) == MaxBatchJobs {
-			return nil, fmt.Errorf("it has more jobs than the limit of %d", MaxBatchJobs)
-		}
-		batch = append(batch, queue.NewJob{})
-		if err := d.Decode(&batch[len(batch)-1]); err != nil {
-			return nil, err
-		}
-	}
-	_, err := d.Token() // a list that was cut short is refused whole
-	return batch, err
 }

@@ -1,10 +1,14 @@
 package control
 
 import (
+	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"strconv"
 
@@ -30,7 +34,7 @@ var ErrUnanswered = errors.New("beanrow went away before it had answered")
 // Put stores jobs.
 func (c *Client) Put(ctx context.Context, place jobs.Place, batch []queue.NewJob) ([]string, error) {
 	var result PutResult
-	err := c.fetch(ctx, "/api/put", placeQuery(place), batch, &result)
+	err := c.fetch(ctx, "/api/put", placeQuery(place), encodeBatch(batch), &result)
 	if _, refused := errors.AsType[*Error](err); refused {
 		return nil, err
 	} else if err != nil {
@@ -74,7 +78,23 @@ func (c *Client) Failures(ctx context.Context, filter jobs.FailureFilter) (list 
 func (c *Client) List(
 	ctx context.Context, sel jobs.Selection, report func(jobs.Progress), each func(*jobs.Job) error,
 ) (jobs.Progress, error) {
-	return c.operate(ctx, "list", sel, report, each)
+	return c.operate(ctx, "list", sel, report, func(line []byte) error {
+		var job jobs.Job
+		if err := json.Unmarshal(line, &job); err != nil {
+			return err
+		}
+		return each(&job)
+	})
+}
+
+// Export passes the lines on unread, one with each write.
+func (c *Client) Export(
+	ctx context.Context, sel jobs.Selection, report func(jobs.Progress), w io.Writer,
+) (jobs.Progress, error) {
+	return c.operate(ctx, "list", sel, report, func(line []byte) error {
+		_, err := w.Write(line)
+		return err
+	})
 }
 
 // Kick makes jobs ready.
@@ -93,23 +113,26 @@ func (c *Client) Purge(ctx context.Context, sel jobs.Selection, report func(jobs
 }
 
 func (c *Client) operate(
-	ctx context.Context, name string, sel jobs.Selection, report func(jobs.Progress), each func(*jobs.Job) error,
+	ctx context.Context, name string, sel jobs.Selection, report func(jobs.Progress), each func(job []byte) error,
 ) (latest jobs.Progress, err error) {
-	err = c.call(ctx, "/api/jobs/"+name, sel, func(d *json.Decoder) error {
-		for {
-			event := JobEvent{Progress: &latest}
-			switch err := d.Decode(&event); {
-			case err != nil:
-				return fmt.Errorf("beanrow went away before the %s had finished: %w", name, err)
-			case event.Done:
-				return event.Error.orNil()
-			case event.Job == nil:
-				report(latest)
-			default:
-				if err := each(event.Job); err != nil {
+	err = c.stream(ctx, "/api/jobs/"+name, sel, func(answer io.Reader) error {
+		for lines := bufio.NewReaderSize(answer, streamBuffer); ; {
+			line, err := lines.ReadBytes('\n')
+			if err == nil && bytes.HasPrefix(line, []byte(jobStart)) {
+				latest.Count++
+				if err := each(line); err != nil {
 					return err
 				}
+				continue
 			}
+			event := JobEvent{Progress: &latest}
+			if err = cmp.Or(err, json.Unmarshal(line, &event)); err != nil {
+				return fmt.Errorf("beanrow went away before the %s had finished: %w", name, err)
+			}
+			if event.Done {
+				return event.Error.orNil()
+			}
+			report(latest)
 		}
 	})
 	return latest, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"sync"
 	"syscall"
@@ -75,17 +76,19 @@ func reply(w http.ResponseWriter, value any, err error) {
 
 // decode reads a request's body, or answers with the reason why not.
 func decode(w http.ResponseWriter, r *http.Request, limit int64, into any) bool {
-	return decodeWith(w, r, limit, func(d *json.Decoder) error { return d.Decode(into) })
+	return readRequest(w, r, limit, func(body io.Reader) error {
+		decoder := json.NewDecoder(body)
+		decoder.DisallowUnknownFields()
+		return decoder.Decode(into)
+	})
 }
 
-func decodeWith(w http.ResponseWriter, r *http.Request, limit int64, read func(*json.Decoder) error) bool {
+func readRequest(w http.ResponseWriter, r *http.Request, limit int64, read func(io.Reader) error) bool {
 	var err error
 	if r.ContentLength > limit {
 		err = fmt.Errorf("its %d bytes are over the limit of %d", r.ContentLength, limit)
 	} else {
-		decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, limit))
-		decoder.DisallowUnknownFields()
-		err = read(decoder)
+		err = read(http.MaxBytesReader(w, r.Body, limit))
 	}
 	if err != nil {
 		reply(w, nil, &Error{Message: "cannot read the request: " + err.Error(), Usage: true})

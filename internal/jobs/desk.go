@@ -168,22 +168,29 @@ func (d *Desk) siteOf(ctx context.Context, place Place, tube string) (*site, err
 	return nil, refuse("tube %.60q could be on several queues; choose one of:%s", tube, choices(found))
 }
 
-// Put is Broker.Put for jobs whose tubes may lie on different queues.
+// Put is Broker.Put for jobs whose tubes may lie on different queues. Neighbours on one queue go in one call, which
+// costs the bundled queue one sync.
 func (d *Desk) Put(ctx context.Context, place Place, jobs []queue.NewJob) (ids []string, _ error) {
+	sites := map[string]*site{}
+	var refusal error
+	for i, job := range jobs {
+		if sites[job.Tube] == nil {
+			if sites[job.Tube], refusal = d.siteOf(ctx, place, job.Tube); refusal != nil {
+				jobs = jobs[:i]
+				break
+			}
+		}
+	}
 	for len(jobs) > 0 {
-		count := 1
-		for count < len(jobs) && jobs[count].Tube == jobs[0].Tube {
+		q, count := sites[jobs[0].Tube].Queue, 1
+		for count < len(jobs) && sites[jobs[count].Tube].Queue == q {
 			count++
 		}
-		s, err := d.siteOf(ctx, place, jobs[0].Tube)
-		if err != nil {
-			return ids, err
-		}
-		more, err := s.Put(ctx, jobs[:count])
+		more, err := q.Put(ctx, jobs[:count])
 		if ids = append(ids, more...); err != nil {
 			return ids, err
 		}
 		jobs = jobs[count:]
 	}
-	return ids, nil
+	return ids, refusal
 }

@@ -86,6 +86,13 @@ func decodeLine(text []byte) (l line, _ error) {
 	if !utf8.Valid(text) {
 		return l, errors.New(`it is not UTF-8; save the file as UTF-8, or give binary data as "body_base64"`)
 	}
+	if l, ok := readPlain(text); ok {
+		return l, nil
+	}
+	return decodeAny(text)
+}
+
+func decodeAny(text []byte) (l line, _ error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(&l)
@@ -138,9 +145,10 @@ func (l *line) body() ([]byte, error) {
 	case !hasBody:
 		return nil, errors.New(`"body" is missing; ` + lineHint)
 	case l.Body[0] != '"':
-		return l.Body, nil
-	case bytes.IndexByte(l.Body, '\\') < 0:
-		return l.Body[1 : len(l.Body)-1], nil
+		return bytes.Clone(l.Body), nil
+	}
+	if body, ok := unquote(l.Body); ok {
+		return body, nil
 	}
 	var text string
 	err := json.Unmarshal(l.Body, &text)

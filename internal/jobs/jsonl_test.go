@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/beanrow/beanrow/queue"
 )
@@ -69,8 +70,14 @@ func FuzzJSONLines(f *testing.F) {
 	}
 	f.Add([]byte(`{"tube":"a","state":"buried","reason":"a\nb","stderr":"c","priority":3,"body_base64":"/w=="}`))
 	f.Add([]byte(`{"body":{"a":[1]},"delay_seconds":1.001,"ttr_seconds":2}`))
+	f.Add([]byte(`{"id":"5", "tube": "a","priority":10,"delay_seconds":0.5,"ttr_seconds":6,"body":"\"\\\/\t"}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		survives(t, queue.NewJob{Body: text, TTR: time.Second})
+		if plain, ok := readPlain(text); ok && utf8.Valid(text) {
+			if want, err := decodeAny(text); err != nil || !reflect.DeepEqual(plain, want) {
+				t.Fatalf("%s is read as %+v, and by the decoder as %+v, %v", text, plain, want, err)
+			}
+		}
 		if job, err := ParseLine(text); err == nil {
 			survives(t, job)
 		}

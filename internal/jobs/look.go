@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -125,6 +127,13 @@ func (d *Desk) List(
 		return each(&job)
 	})
 	return p, err
+}
+
+// Export writes the chosen jobs as JSON Lines, one with each write.
+func (d *Desk) Export(ctx context.Context, sel Selection, report func(Progress), w io.Writer) (Progress, error) {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return d.List(ctx, sel, report, func(job *Job) error { return encoder.Encode(job) })
 }
 
 // Show returns the one job of sel.IDs. Where several queues have a job with that id, it asks which.
