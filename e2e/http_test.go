@@ -110,7 +110,7 @@ func TestTokenOutlastsARestartUntilItsFileIsDeleted(t *testing.T) {
 
 func TestThroughputCountsTheJobsThatADaemonTakesByItself(t *testing.T) {
 	s := newSite(t).on("beanstalkd")
-	s.configureHTTP("fleet: false\npools: {old: {command: sleep 600, mode: daemon, tubes: [default]}}") // notes take ids
+	s.configureHTTP("pools: {old: {command: sleep 600, mode: daemon, tubes: [default]}}")
 	consumer := s.dial()
 	consumer.send("put 0 0 60 1\r\nx", "INSERTED")
 	consumer.send("delete 1", "DELETED") // before beanrow's time, so it does not count

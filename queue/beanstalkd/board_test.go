@@ -45,6 +45,9 @@ func TestNotesOutliveWritersThatDieOrFreezeAndToolsThatKick(t *testing.T) {
 				t.Fatalf("the meddler got %q", reply)
 			}
 
+			// beanstalkd 1.12 may sleep through the end of a TTR until the holder's connection stirs.
+			defer time.AfterFunc(3500*time.Millisecond, func() { fmt.Fprint(other, "list-tube-used\r\n") }).Stop()
+
 			if all := queuetest.Pin(t, q, "a", queue.Notes{"second": {Life: time.Hour}}); len(all) != 2 {
 				t.Fatalf("got %+v", all)
 			}
