@@ -34,7 +34,7 @@ func (c *Config) OutsideFleet() error {
 		return errors.New(`this host is in no fleet, because of "fleet: false"`)
 	case !c.Named:
 		return errors.New(`a fleet is the hosts with one name, and this host has none; add a line such as "name: shop" ` +
-			"on each host of the app")
+			"on each host of the app, and then stop and start beanrow there")
 	}
 	return nil
 }

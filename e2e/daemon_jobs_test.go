@@ -55,7 +55,8 @@ func TestStopLetsQueueListenFinishItsJob(t *testing.T) {
 func TestSlowScheduleRunDoesNotCostTheNextMinuteItsTasks(t *testing.T) {
 	s := newSite(t)
 	s.write("artisan", `echo >> "$BEANROW_SCHEDULE"; until [ -e go ]; do sleep 0.05; done`)
-	s.configure(`schedules:
+	s.configure(`name: shop
+schedules:
   laravel: {every: 1s, command: sh artisan schedule:run}
   shared: {every: 1s, command: sh artisan schedule:run, one_host: true}
   serial: {every: 1s, command: sh artisan schedule:run, overlap: false}`)
