@@ -64,6 +64,33 @@ func survives(t *testing.T, job queue.NewJob) {
 	}
 }
 
+// readsAlike reports whether readPlain has taken a line, and checks it against the decoder.
+func readsAlike(t *testing.T, text []byte) bool {
+	plain, ok := readPlain(text)
+	if ok && utf8.Valid(text) {
+		if want, err := decodeAny(text); err != nil || !reflect.DeepEqual(plain, want) {
+			t.Fatalf("%s is read as %+v, and by the decoder as %+v, %v", text, plain, want, err)
+		}
+	}
+	return ok
+}
+
+func TestNoTypoMakesThePlainReaderDifferFromTheDecoder(t *testing.T) {
+	const text = `{"id":"5", "tube": "a","state":"buried","priority":10,"delay_seconds":0.5,"ttr_seconds":6,` +
+		`"reason":"\n","stderr":"é","size":3,"body":"\"\\\/\t","body_base64":""}`
+	if !readsAlike(t, []byte(text)) {
+		t.Fatal("a plain line is left to the decoder")
+	}
+	for at := range len(text) {
+		readsAlike(t, []byte(text[:at]))
+		readsAlike(t, []byte(text[:at]+text[at+1:]))
+		for char := range rune(utf8.RuneSelf) {
+			readsAlike(t, []byte(text[:at]+string(char)+text[at:]))
+			readsAlike(t, []byte(text[:at]+string(char)+text[at+1:]))
+		}
+	}
+}
+
 func FuzzJSONLines(f *testing.F) {
 	for text := range badLines {
 		f.Add([]byte(text))
@@ -73,11 +100,7 @@ func FuzzJSONLines(f *testing.F) {
 	f.Add([]byte(`{"id":"5", "tube": "a","priority":10,"delay_seconds":0.5,"ttr_seconds":6,"body":"\"\\\/\t"}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		survives(t, queue.NewJob{Body: text, TTR: time.Second})
-		if plain, ok := readPlain(text); ok && utf8.Valid(text) {
-			if want, err := decodeAny(text); err != nil || !reflect.DeepEqual(plain, want) {
-				t.Fatalf("%s is read as %+v, and by the decoder as %+v, %v", text, plain, want, err)
-			}
-		}
+		readsAlike(t, text)
 		if job, err := ParseLine(text); err == nil {
 			survives(t, job)
 		}
