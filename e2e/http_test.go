@@ -112,13 +112,15 @@ func TestThroughputCountsTheJobsThatADaemonTakesByItself(t *testing.T) {
 	s := newSite(t).on("beanstalkd")
 	s.configureHTTP("pools: {old: {command: sleep 600, mode: daemon, tubes: [default]}}")
 	consumer := s.dial()
-	consumer.send("put 0 0 60 1\r\nx", "INSERTED")
-	consumer.send("delete 1", "DELETED") // before beanrow's time, so it does not count
+	work := func() {
+		id := strings.TrimPrefix(consumer.send("put 0 0 60 1\r\nx", "INSERTED"), "INSERTED ")
+		consumer.send("delete "+id, "DELETED")
+	}
+	work() // before beanrow's time, so it does not count
 	s.run()
 	l := s.listenerOf(s.link())
 	l.awaitAnswer("/api/history", 200, `"backlog"`)
-	consumer.send("put 0 0 60 1\r\nx", "INSERTED")
-	consumer.send("delete 2", "DELETED")
+	work()
 	s.await("the history has counted one job", func() bool {
 		var samples []control.Sample
 		_, body := l.get("/api/history")

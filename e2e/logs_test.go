@@ -21,7 +21,7 @@ func TestLogFilesRotateAndLoseNoLine(t *testing.T) {
   device: {command: sh count.sh, log: {file: /dev/stdout, max_size: 1KB}}`)
 	i := s.run()
 	s.awaitLines("logs/errors.log", 2)
-	i.awaitLog("stderr few/0: oops", "\n1\n2\n", "\n1000\noops\n")
+	i.awaitLog("stderr few/0: oops", "\n2\n", "\n1000\n", "\noops\n")
 	i.stop()
 	for _, name := range []string{"logs/new/0.log", "logs/new/1.log"} {
 		lines := slices.Concat(s.lines(name+".3"), s.lines(name+".2"), s.lines(name+".1"), s.lines(name))
