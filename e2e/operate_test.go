@@ -172,3 +172,15 @@ pools: {a: {}, b: {}}`)
 		}
 	}
 }
+
+func TestJobThatTrapsAnOperatorsTermIsNoSuccess(t *testing.T) {
+	s := newSite(t)
+	s.write("w.sh", `trap 'exit 0' TERM; echo began >> runs; while :; do sleep 0.05; done`)
+	s.configure("pools: {q: {command: sh w.sh, retry: {attempts: 1}}}")
+	i := s.run()
+	s.put("q", "x")
+	s.awaitLines("runs", 1)
+	i.awaitPool("q", "shows the process", func(p supervisor.PoolStatus) bool { return p.Workers[0].Pid > 0 })
+	s.must("signal", "TERM", "q")
+	i.awaitLog("job buried", "exit code 0 after a signal")
+}

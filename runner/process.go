@@ -48,11 +48,12 @@ type Process struct {
 	Pid     int
 	Channel *Channel // nil unless the Spec said Converse or Script
 
-	pumps    []*pump
-	stopFeed func()
-	stopping atomic.Bool
-	exit     Exit
-	done     chan struct{}
+	pumps       []*pump
+	stopFeed    func()
+	stopping    atomic.Bool
+	interrupted atomic.Bool
+	exit        Exit
+	done        chan struct{}
 }
 
 // Start spawns a process. Spec.Output is closed in the end, also if Start fails.

@@ -8,9 +8,15 @@ import (
 // Signal sends a signal to the process alone.
 func (p *Process) Signal(sig syscall.Signal) {
 	if !p.Exited() {
+		if sig == syscall.SIGTERM || sig == syscall.SIGINT || sig == syscall.SIGQUIT {
+			p.interrupted.Store(true)
+		}
 		_ = syscall.Kill(p.Pid, sig)
 	}
 }
+
+// Interrupted reports whether Signal has asked the process to end.
+func (p *Process) Interrupted() bool { return p.interrupted.Load() }
 
 // signalGroup reports whether the group has any member.
 func (p *Process) signalGroup(sig syscall.Signal) bool {

@@ -147,6 +147,8 @@ func (r *run) byExit(exit runner.Exit, owed bool) policy.Verdict {
 	switch {
 	case exit.Signal != 0:
 		return policy.Failed("killed by %s", exit)
+	case r.process.Interrupted():
+		return policy.Failed("ended with %s after a signal from beanrow", exit)
 	case exit.Code == 0 && owed:
 		return policy.Failed("the worker exited with code 0 in mid-job, without a verdict")
 	}
