@@ -62,14 +62,19 @@ func (n newcomer) followsTheReadme() {
 	beanrow.wait(0)
 }
 
-func TestInstallFromThePackage(t *testing.T) {
-	s := newSite(t)
-	testenv.Need(t, "dpkg")
+// Compiling takes all cores, so this runs before the tests that have leases to keep. Its parts share one build.
+func TestInstall(t *testing.T) {
+	t.Run("from the package", func(t *testing.T) { installThePackage(newSerialSite(t)) })
+	t.Run("from git", func(t *testing.T) { installFromGit(newSerialSite(t)) })
+}
+
+func installThePackage(s *site) {
+	testenv.Need(s, "dpkg")
 	s.tool(nil, "../packaging/dist", s.path("dist"), "linux/"+runtime.GOARCH)
 	only := func(pattern string) string {
 		paths, _ := filepath.Glob(s.path(pattern))
 		if len(paths) != 1 {
-			t.Fatalf("%s matches %q", pattern, paths)
+			s.Fatalf("%s matches %q", pattern, paths)
 		}
 		return paths[0]
 	}
@@ -95,7 +100,7 @@ func TestInstallFromThePackage(t *testing.T) {
 	s.check(err)
 	defer program.Close()
 	if libraries, _ := program.ImportedLibraries(); len(libraries) > 0 {
-		t.Errorf("the binary needs %q", libraries)
+		s.Errorf("the binary needs %q", libraries)
 	}
 
 	user := s.newcomer(s.path("root/usr/bin/beanrow"))
@@ -112,8 +117,7 @@ func TestInstallFromThePackage(t *testing.T) {
 	s.wantCode(finish(user.types("run", "--until-empty", "--state-dir", system)), 0, "hello, later")
 }
 
-func TestInstallFromGit(t *testing.T) {
-	s := newSite(t)
+func installFromGit(s *site) {
 	const module = "github.com/beanrow/beanrow"
 	git := func(args ...string) {
 		s.tool([]string{"GIT_DIR=" + s.path("repo.git"), "GIT_WORK_TREE=..", "GIT_CONFIG_GLOBAL=" + os.DevNull}, "git",

@@ -30,6 +30,10 @@ type site struct {
 // newSite returns a site on the bundled queue, and lets the test run in parallel.
 func newSite(t *testing.T) *site {
 	t.Parallel()
+	return newSerialSite(t)
+}
+
+func newSerialSite(t *testing.T) *site {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
