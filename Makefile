@@ -10,7 +10,7 @@ build:
 
 test:
 	@.ci/install test
-	go test -race -count=1 $(TESTFLAGS) ./...
+	go test -race -count=1 -timeout 15m $(TESTFLAGS) ./...
 
 lint:
 	@.ci/install lint

@@ -8,7 +8,7 @@ import (
 
 // The patterns search a whole command line, so that they also see through sh -c.
 var (
-	artisanCommand = regexp.MustCompile(`artisan\s.*\b(queue:work|queue:listen|schedule:run)\b`)
+	artisanCommand = regexp.MustCompile(`artisan\s.*\b(queue:work|queue:listen)\b`)
 	artisanTimeout = regexp.MustCompile(`\s--timeout[= ]+(\S*)`)
 )
 
@@ -20,8 +20,8 @@ func commandLine[S ~string](words []S) string {
 	return line.String()
 }
 
-// Artisan returns "queue:work", "queue:listen" or "schedule:run" where a command runs that, and otherwise "". The usual
-// defaults would cost these their jobs.
+// Artisan returns "queue:work" or "queue:listen" where a command runs that, and otherwise "". The usual defaults
+// would cost these their jobs.
 func Artisan[S ~string](words []S) string {
 	if match := artisanCommand.FindStringSubmatch(commandLine(words)); match != nil {
 		return match[1]
@@ -37,7 +37,7 @@ func StopTimeoutFor[S ~string](words []S) (job, stop time.Duration) {
 		unlimited      = time.Hour
 		margin         = 5 * time.Second // to record the job's end and exit
 	)
-	if !strings.HasPrefix(Artisan(words), "queue:") {
+	if Artisan(words) == "" {
 		return 0, 0
 	}
 	job = laravelDefault

@@ -138,7 +138,7 @@ func TestScheduledCommandTakesOnlyProcessKeysFromDefaults(t *testing.T) {
 	config := load(t, `
 defaults: {directory: /srv, env: {A: a}, timeout: 5s, numprocs: 3}
 schedules:
-  run: {cron: '@daily', timezone: UTC, command: php artisan schedule:run, env: {B: b}}
+  run: {cron: '@daily', timezone: UTC, command: php artisan schedule:run, overlap: true, env: {B: b}}
   put: {every: 90s, tube: t, body: '{"a": 1}', priority: 0}
 `)
 	run, put := config.Schedules[0], config.Schedules[1]

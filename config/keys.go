@@ -167,6 +167,6 @@ func scheduleKeys(s *scheduleDraft) []key {
 		{name: "timeout", kind: timeLimit(&s.Timeout), preset: "1h",
 			about: "How long the command may run."},
 		{name: "overlap", kind: scalar(booleanForm, &s.Overlap, ParseBool),
-			about: "Runs the command even while its last run goes on. By default, only for `artisan schedule:run`."},
+			about: "Runs the command even while its last run goes on."},
 	}, processKeys(&s.Process)...)
 }

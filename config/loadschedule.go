@@ -29,10 +29,6 @@ func decodeSchedule(v value, defaults map[string]value, outsideFleet error) Sche
 	v.onlyWith("cron", "timezone")
 	v.onlyWith("tube", "body", "priority", "ttr")
 	v.onlyWith("command", append(names(processKeys(&s.Process)), "timeout", "overlap")...)
-	if _, given := v.given["overlap"]; !given {
-		// It runs only the tasks of its own minute, so a skipped firing would lose them.
-		s.Overlap = Artisan(s.Process.Command) == "schedule:run"
-	}
 	if s.OneHost && outsideFleet != nil {
 		v.given["one_host"].failf("%s", outsideFleet)
 	}

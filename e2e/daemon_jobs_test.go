@@ -52,14 +52,14 @@ func TestStopLetsQueueListenFinishItsJob(t *testing.T) {
 	l.wantText(l.read("journal"), "JobProcessed")
 }
 
-func TestSlowScheduleRunDoesNotCostTheNextMinuteItsTasks(t *testing.T) {
+func TestScheduledCommandOverlapsOnlyIfAllowed(t *testing.T) {
 	s := newSite(t)
 	s.write("artisan", `echo >> "$BEANROW_SCHEDULE"; until [ -e go ]; do sleep 0.05; done`)
 	s.configure(`name: shop
 schedules:
-  laravel: {every: 1s, command: sh artisan schedule:run}
-  shared: {every: 1s, command: sh artisan schedule:run, one_host: true}
-  serial: {every: 1s, command: sh artisan schedule:run, overlap: false}`)
+  laravel: {every: 1s, command: sh artisan schedule:run, overlap: true}
+  shared: {every: 1s, command: sh artisan schedule:run, overlap: true, one_host: true}
+  serial: {every: 1s, command: sh artisan schedule:run}`)
 	i := s.run()
 	s.await("two have fired again", func() bool {
 		return len(s.read("laravel")) > 1 && len(s.read("shared")) > 1 && i.status().Schedules[2].Skipped > 0

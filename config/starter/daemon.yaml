@@ -8,4 +8,4 @@ pools:
     # max_time: 1h
 
 # schedules:
-#   laravel: {cron: "* * * * *", command: php artisan schedule:run}
+#   laravel: {cron: "* * * * *", command: php artisan schedule:run, overlap: true}
