@@ -29,8 +29,12 @@ func allRows() []row {
 		tcpRows(),
 		dashboardRows(),
 		commandRows(),
+		poolRows(),
 	)
 }
+
+// headline selects the rows that have a set target. All the rows together take about an hour.
+const headline = `^(stream|laravel|exec|pickup|supervisor|scale|tcp/(put|work|memory|restart))`
 
 // settings are the command's flags.
 type settings struct {
@@ -44,7 +48,7 @@ type settings struct {
 func main() {
 	var s settings
 	flag.StringVar(&s.beanrow, "beanrow", "bin/beanrow", "`path` of the binary to measure")
-	flag.StringVar(&s.rows, "rows", "", "run only the rows whose names match this `regexp`")
+	flag.StringVar(&s.rows, "rows", headline, "run only the rows whose names match this `regexp`")
 	flag.IntVar(&s.runs, "runs", 5, "how many `times` to measure each side of a row")
 	flag.BoolVar(&s.quick, "quick", false, "use a tenth of the work, for a rough figure")
 	flag.BoolVar(&s.list, "list", false, "print the names of the rows and exit")

@@ -4,6 +4,7 @@ package eager
 
 import (
 	"io"
+	"net"
 	"runtime"
 	"sync/atomic"
 	"syscall"
@@ -74,3 +75,15 @@ func (r *Reader) watch(began time.Time) {
 		}
 	})
 }
+
+// conn is a socket that is read through a Reader.
+type conn struct {
+	net.Conn
+	answers *Reader
+}
+
+// NewConn wraps a TCP or unix connection. The result is a syscall.Conn too.
+func NewConn(socket net.Conn) net.Conn { return conn{socket, NewReader(socket.(Source))} }
+
+func (c conn) Read(p []byte) (int, error)            { return c.answers.Read(p) }
+func (c conn) SyscallConn() (syscall.RawConn, error) { return c.answers.raw, nil }

@@ -70,7 +70,7 @@ func (q *Queue) dial(ctx context.Context) (*conn, error) {
 	if err != nil {
 		return nil, cmp.Or[error](ctx.Err(), unreachableError{err})
 	}
-	s := &socket{Conn: raw, answers: eager.NewReader(raw.(eager.Source))}
+	s := &socket{Conn: eager.NewConn(raw)}
 	c := &conn{
 		socket: s, client: beanstalk.NewConn(s), in: bufio.NewReader(s), used: "default", watched: []string{"default"},
 	}

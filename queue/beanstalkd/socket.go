@@ -4,15 +4,12 @@ import (
 	"net"
 	"syscall"
 	"time"
-
-	"github.com/beanrow/beanrow/internal/eager"
 )
 
 // socket times out when nothing moves, so that a large body on a slow link does not.
 type socket struct {
 	net.Conn
-	answers *eager.Reader
-	wait    time.Duration // what the pending reserve may take
+	wait time.Duration // what the pending reserve may take
 
 	// due is how many bytes are sure to come at once. The server writes each reply by itself, and being woken for
 	// each costs both sides, so the next Read sleeps until all are in.
@@ -26,7 +23,7 @@ func (s *socket) Read(p []byte) (int, error) {
 	}
 	s.due = 0
 	_ = s.SetReadDeadline(time.Now().Add(s.wait + patience)) // Read reports a closed socket
-	return s.answers.Read(p)
+	return s.Conn.Read(p)
 }
 
 func (s *socket) Write(p []byte) (written int, err error) {

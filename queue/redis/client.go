@@ -16,6 +16,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/redis/go-redis/v9/maintnotifications"
 
+	"github.com/beanrow/beanrow/internal/eager"
 	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/queue/redis/redisurl"
 )
@@ -72,7 +73,11 @@ func dial(ctx context.Context, u redisurl.URL, addr string) (net.Conn, error) {
 		network = "unix"
 	}
 	if !u.TLS {
-		return dialer.DialContext(ctx, network, addr)
+		conn, err := dialer.DialContext(ctx, network, addr)
+		if err != nil {
+			return nil, err
+		}
+		return eager.NewConn(conn), nil
 	}
 	config, err := tlsConfig(u)
 	if err != nil {
