@@ -132,8 +132,11 @@ func TestLinkThatDropsPacketsIsNoticedAndOutlived(t *testing.T) {
 		link := testenv.NewLink(s, s.addr)
 		s.queue = strings.Replace(s.queue, s.addr, link.Addr, 1)
 		i := s.join(holding, streamPool)
+		i.awaitDrained("q")
 		link.DropPackets(true)
-		i.awaitState("q", supervisor.Degraded)
+		if backlog := i.awaitState("q", supervisor.Degraded).Backlog; backlog != nil && !backlog.Stale {
+			s.Fatal("old counts pass for fresh ones")
+		}
 		link.DropPackets(false) // the old connections have lost bytes, and nobody has told either end
 		i.awaitState("q", supervisor.Running)
 		i.site.put("q", "x")

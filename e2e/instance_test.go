@@ -176,7 +176,8 @@ func (i *instance) awaitState(name string, state supervisor.State) supervisor.Po
 func (i *instance) awaitDrained(name string) supervisor.PoolStatus {
 	i.site.Helper()
 	drained := func(p supervisor.PoolStatus) bool {
-		return p.Backlog != nil && p.Backlog.Ready+p.Backlog.Delayed+p.Backlog.Reserved == 0 && len(inState(p, "busy")) == 0
+		b := p.Backlog
+		return b != nil && !b.Stale && b.Ready+b.Delayed+b.Reserved == 0 && len(inState(p, "busy")) == 0
 	}
 	i.awaitPool(name, "has drained", drained)
 	return i.awaitPool(name, "has counted its last job", drained)

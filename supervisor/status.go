@@ -144,13 +144,18 @@ func (s *Supervisor) Status(ctx context.Context, names []string) ([]PoolStatus, 
 	}
 	for i := range statuses {
 		statuses[i].Weigh()
+		var backlog *Backlog
 		if fresh[i] != nil {
 			select {
-			case backlog := <-fresh[i]:
-				statuses[i].Backlog = cmp.Or(backlog, statuses[i].Backlog)
+			case backlog = <-fresh[i]:
 			case <-ctx.Done():
 			}
 		}
+		if last := statuses[i].Backlog; backlog == nil && last != nil {
+			backlog = new(*last)
+			backlog.Stale = true
+		}
+		statuses[i].Backlog = backlog
 	}
 	return statuses, nil
 }

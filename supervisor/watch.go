@@ -32,7 +32,8 @@ type Backlog struct {
 	Delayed  int     `json:"delayed"`
 	Reserved int     `json:"reserved"`
 	Buried   int     `json:"buried"`
-	Oldest   float64 `json:"oldest_seconds"` // the longest wait among the ready ones
+	Oldest   float64 `json:"oldest_seconds"`  // the longest wait among the ready ones
+	Stale    bool    `json:"stale,omitempty"` // the queue did not answer just now, and these are its last counts
 }
 
 func (s *source) backlog(ctx context.Context) (*Backlog, error) {
@@ -46,10 +47,11 @@ func (s *source) backlog(ctx context.Context) (*Backlog, error) {
 func sum(tubes []queue.Stats) *Backlog {
 	var b Backlog
 	for _, t := range tubes {
-		b = Backlog{
-			b.Ready + t.Ready, b.Delayed + t.Delayed, b.Reserved + t.Reserved, b.Buried + t.Buried,
-			max(b.Oldest, t.Oldest.Seconds()),
-		}
+		b.Ready += t.Ready
+		b.Delayed += t.Delayed
+		b.Reserved += t.Reserved
+		b.Buried += t.Buried
+		b.Oldest = max(b.Oldest, t.Oldest.Seconds())
 	}
 	return &b
 }

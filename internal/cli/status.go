@@ -94,7 +94,11 @@ func printPools(w io.Writer, pools []supervisor.PoolStatus) {
 	for _, p := range pools {
 		row := []any{p.Name, p.Mode, p.State, fmt.Sprintf("%d/%s", len(p.Workers), p.Numprocs), "", "", "", "", "", ""}
 		if b := p.Backlog; b != nil {
-			copy(row[4:], []any{b.Ready, b.Delayed, b.Reserved, b.Buried})
+			for i, count := range []int{b.Ready, b.Delayed, b.Reserved, b.Buried} {
+				if row[4+i] = count; b.Stale {
+					row[4+i] = fmt.Sprint(count, "?")
+				}
+			}
 		}
 		if p.Mode != config.Daemon {
 			copy(row[8:], []any{p.Counts.Done, p.Counts.Failed()})

@@ -80,7 +80,9 @@ class Probe implements ShouldQueue
             'begin' => DB::beginTransaction(),
             'commit' => DB::commit(),
             'rollback' => DB::rollBack(),
-            'work' => Artisan::call('queue:work', ['--queue' => $argument, '--stop-when-empty' => true, '--sleep' => 0]),
+            'work' => Artisan::call('queue:work', [
+                '--queue' => $argument, '--stop-when-empty' => true, '--sleep' => 0,
+            ]),
             'delete' => $this->delete(),
             'sleep' => $say(sleep((int) $argument) ? 'woken' : 'slept'),
             'hang' => sleep(3600),
