@@ -16,6 +16,9 @@ import (
 	"github.com/beanrow/beanrow/queue/redis/redisurl"
 )
 
+// BundledSource returns the address of the bundled queue.
+func BundledSource() Source { return Source{URLs: []string{Bundled}} }
+
 // IsBundled reports whether the jobs are kept in the queue inside beanrow.
 func (s Source) IsBundled() bool {
 	return slices.Equal(s.URLs, []string{Bundled})

@@ -160,7 +160,7 @@ func (s *Supervisor) laravelSource(settings *laravelSettings) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	own := config.Source{URLs: []string{config.Bundled}}
+	own := config.BundledSource()
 	if bundled, _ := s.Open(own); bundled == broker {
 		address = own
 	}

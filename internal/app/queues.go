@@ -46,7 +46,7 @@ func (q *Queues) Open(source config.Source) (queue.Queue, error) {
 	defer q.mu.Unlock()
 	reached := func(own net.Addr) bool { return reaches(source.URLs[0], own) }
 	if len(source.URLs) == 1 && slices.ContainsFunc(q.own, reached) {
-		source = config.Source{URLs: []string{config.Bundled}}
+		source = config.BundledSource()
 	}
 	for _, open := range q.open {
 		if reflect.DeepEqual(open.source, source) {
@@ -102,7 +102,7 @@ func (q *Queues) addBundled(bundled queue.Queue, listeners []net.Listener) {
 	for _, listener := range listeners {
 		q.own = append(q.own, listener.Addr())
 	}
-	q.open = append(q.open, openQueue{config.Source{URLs: []string{config.Bundled}}, bundled})
+	q.open = append(q.open, openQueue{config.BundledSource(), bundled})
 }
 
 // Close closes all that are open.

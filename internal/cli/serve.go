@@ -124,7 +124,7 @@ func (f *serveFlags) configure(cmd *cobra.Command) (cfg *config.Config, err erro
 	}
 	cfg.Pools, cfg.Schedules = nil, nil
 	q, changed := &cfg.Queue, cmd.Flags().Changed
-	q.Source, q.Selected = config.Source{URLs: []string{config.Bundled}}, true
+	q.Source, q.Selected = config.BundledSource(), true
 	switch {
 	case strings.HasPrefix(f.host, "unix:"):
 		q.Listen = f.host
