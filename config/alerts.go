@@ -1,10 +1,6 @@
 package config
 
-import (
-	"errors"
-	"net/url"
-	"time"
-)
+import "time"
 
 // Alerts says whom to tell of trouble, and what counts as trouble. A limit of 0 switches its alert off.
 type Alerts struct {
@@ -43,14 +39,6 @@ func alertKeys(a *Alerts) []key {
 // alertDelay refuses 0, which could mean "at once" as well as "never".
 func alertDelay(field *time.Duration) kind {
 	return scalar(durationForm.orOff(), field, orOff(positive(ParseDuration)))
-}
-
-func parseWebhook(text string) (string, error) {
-	if address, err := url.Parse(text); err != nil || address.Hostname() == "" ||
-		address.Scheme != "http" && address.Scheme != "https" {
-		return "", errors.New("this is not a URL such as https://example.com/hook") // the text may be the secret
-	}
-	return text, nil
 }
 
 func decodeAlerts(v value, defaults map[string]value) (a Alerts) {
