@@ -17,7 +17,7 @@ import (
 // FleetOn returns the fleet of a configuration, which meets on each queue that feeds it.
 func FleetOn(cfg *config.Config, feeds func() []supervisor.Feed) (fleet.Fleet, error) {
 	if err := cfg.OutsideFleet(); err != nil {
-		return fleet.Fleet{}, &control.Error{Message: err.Error(), Usage: true}
+		return fleet.Fleet{}, control.Usagef("%s", err)
 	}
 	return fleet.Fleet{Name: cfg.Name, Queues: func() (queues []fleet.Queue) {
 		for _, feed := range feeds() {

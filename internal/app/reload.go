@@ -19,11 +19,11 @@ func (a *app) config() *config.Config {
 // Reload implements control.App.
 func (a *app) Reload(ctx context.Context, dryRun bool, report func(control.Event), only ...string) error {
 	if a.Load == nil {
-		return &control.Error{Message: "beanrow serve has no file to reload", Usage: true}
+		return control.Usagef("beanrow serve has no file to reload")
 	}
 	next, err := a.Load()
 	if err != nil {
-		return &control.Error{Message: fmt.Sprintf("%s\nNothing was changed.", err), Usage: true}
+		return control.Usagef("%s\nNothing was changed.", err)
 	}
 	for _, warning := range next.Warnings {
 		report(control.Event{Text: warning.Error(), Warning: true})

@@ -137,14 +137,10 @@ type exitCode int
 
 func (c exitCode) Error() string { return "exit code " + strconv.Itoa(int(c)) }
 
-func usageErrorf(format string, args ...any) error {
-	return &control.Error{Message: fmt.Sprintf(format, args...), Usage: true}
-}
-
 // asUsage blames an error on what the user gave, as for a configuration file that is missing.
 func asUsage(err error) error {
 	if _, problems := errors.AsType[config.Problems](err); err == nil || problems {
 		return err
 	}
-	return usageErrorf("%s", err)
+	return control.Usagef("%s", err)
 }

@@ -102,6 +102,6 @@ func connectToOnly(cmd *cobra.Command, likely []string) (*control.Client, error)
 	case 1:
 		return found[0], nil
 	}
-	return nil, usageErrorf("several instances are running; name the file with -c, or choose one of:\n  %s",
+	return nil, control.Usagef("several instances are running; name the file with -c, or choose one of:\n  %s",
 		strings.Join(choices, "\n  "))
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/internal/app"
+	"github.com/beanrow/beanrow/internal/control"
 	"github.com/beanrow/beanrow/internal/jobs"
 	"github.com/beanrow/beanrow/internal/state"
 	"github.com/beanrow/beanrow/queue"
@@ -51,9 +52,9 @@ func openDesk(cmd *cobra.Command) (*desk, error) {
 	case named && unreadable != nil:
 		return nil, unreadable
 	case cmd.Flag("pool").Changed && place.Pool == "":
-		return nil, usageErrorf("--pool is empty; give it a value, or leave it out")
+		return nil, control.Usagef("--pool is empty; give it a value, or leave it out")
 	case byFlag && place.Pool != "":
-		return nil, usageErrorf("give --queue or --pool, not both")
+		return nil, control.Usagef("give --queue or --pool, not both")
 	case byFlag && !cfg.Queue.IsBundled():
 		cfg.Pools = nil // the flag has become the queue of pools that really work elsewhere
 		return localDesk(cfg, place, nil)

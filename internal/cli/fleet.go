@@ -55,7 +55,7 @@ func fetchFleet(cmd *cobra.Command) (status control.FleetStatus, err error) {
 
 func showFleet(cmd *cobra.Command, w io.Writer, pools []string, asJSON bool) error {
 	if len(pools) > 0 {
-		return usageErrorf("--fleet lists hosts, and takes no pools")
+		return control.Usagef("--fleet lists hosts, and takes no pools")
 	}
 	status, err := fetchFleet(cmd)
 	switch {

@@ -10,6 +10,7 @@ import (
 	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/config/starter"
 	"github.com/beanrow/beanrow/config/supervisord"
+	"github.com/beanrow/beanrow/internal/control"
 )
 
 // nextSteps says what to do with a new file, by the mode of its pool.
@@ -30,7 +31,7 @@ func initCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			path, flag := configPath(cmd), ""
 			if supervisord.Is(path) {
-				return usageErrorf("%s would be read as a supervisord file; give a name that ends in .yaml", path)
+				return control.Usagef("%s would be read as a supervisord file; give a name that ends in .yaml", path)
 			}
 			project, err := starter.Write(path)
 			if errors.Is(err, fs.ErrExist) {

@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/beanrow/beanrow/internal/control"
 	"github.com/beanrow/beanrow/internal/jobs"
 	"github.com/beanrow/beanrow/internal/logs"
 	"github.com/beanrow/beanrow/queue"
@@ -60,7 +61,7 @@ func purgeCommand() *cobra.Command {
 	return withDesk(cmd, func(cmd *cobra.Command, d *desk, args []string) error {
 		sel := chosen.of(d, args[0])
 		if len(sel.States) == 0 || slices.Contains(sel.States, queue.Reserved) {
-			return usageErrorf("say which jobs to delete: --state ready, delayed or buried, or several with commas")
+			return control.Usagef("say which jobs to delete: --state ready, delayed or buried, or several with commas")
 		}
 		if !*yes {
 			found, err := countJobs(cmd, d, sel, sel.States...)
@@ -87,7 +88,7 @@ func confirmPurge(cmd *cobra.Command, sel jobs.Selection, found jobs.Progress) e
 		what = "what the flags choose among " + what
 	}
 	if !isTerminal(cmd.InOrStdin()) {
-		return usageErrorf("this would delete %s; there is no terminal to ask on, so add --yes", what)
+		return control.Usagef("this would delete %s; there is no terminal to ask on, so add --yes", what)
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "Delete %s? This cannot be undone. [y/N] ", logs.Escape(what))
 	answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')

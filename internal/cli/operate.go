@@ -96,7 +96,7 @@ func scaleCommand() *cobra.Command {
 		}
 		workers, err := strconv.Atoi(args[1])
 		if err != nil {
-			return usageErrorf(`%q is not a number of workers, or "auto"`, args[1])
+			return control.Usagef(`%q is not a number of workers, or "auto"`, args[1])
 		}
 		request.Workers = &workers
 		return nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/beanrow/beanrow/internal/control"
 	"github.com/beanrow/beanrow/internal/jobs"
 	"github.com/beanrow/beanrow/queue"
 )
@@ -29,11 +30,11 @@ func newSelection(cmd *cobra.Command, states string, limit int) *selection {
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		for name, empty := range map[string]string{"grep": "", "reason": "", "state": "[]", "id": "[]"} {
 			if flag := cmd.Flag(name); flag != nil && flag.Changed && flag.Value.String() == empty {
-				return usageErrorf("--%s is empty; give it a value, or leave it out", name)
+				return control.Usagef("--%s is empty; give it a value, or leave it out", name)
 			}
 		}
 		if limit == 0 && s.limit == 0 && cmd.Flag("limit").Changed {
-			return usageErrorf("--limit is 0; for all the jobs, leave it out")
+			return control.Usagef("--limit is 0; for all the jobs, leave it out")
 		}
 		return nil
 	}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/internal/app"
+	"github.com/beanrow/beanrow/internal/control"
 	"github.com/beanrow/beanrow/internal/guardian"
 	"github.com/beanrow/beanrow/queue/bundled"
 	"github.com/beanrow/beanrow/queue/server"
@@ -130,13 +131,13 @@ func (f *serveFlags) configure(cmd *cobra.Command) (cfg *config.Config, err erro
 		q.Listen = f.host
 	case changed("listen") || changed("port") || q.Listen == "":
 		if _, _, err := net.SplitHostPort(f.host); err == nil {
-			return nil, usageErrorf("-l takes an address without a port, not %q; give the port with -p", f.host)
+			return nil, control.Usagef("-l takes an address without a port, not %q; give the port with -p", f.host)
 		}
 		q.Listen = net.JoinHostPort(strings.Trim(f.host, "[]"), strconv.Itoa(int(f.port)))
 	}
 	if changed("binlog-dir") {
 		if f.dir == "" {
-			return nil, usageErrorf("-b needs the name of a directory")
+			return nil, control.Usagef("-b needs the name of a directory")
 		}
 		cfg.StateDir = absolute(f.dir)
 	}

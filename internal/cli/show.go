@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/beanrow/beanrow/internal/control"
 	"github.com/beanrow/beanrow/internal/jobs"
 	"github.com/beanrow/beanrow/internal/logs"
 	"github.com/beanrow/beanrow/queue"
@@ -29,7 +30,7 @@ func showCommand() *cobra.Command {
 	return withDesk(cmd, func(cmd *cobra.Command, d *desk, args []string) error {
 		sel, out := jobs.Selection{Place: d.place, Tube: *tube, IDs: args}, cmd.OutOrStdout()
 		if *asJSON && *bare {
-			return usageErrorf("give --body or --json, not both")
+			return control.Usagef("give --body or --json, not both")
 		}
 		if !*asJSON && !*bare {
 			sel.MaxBody = shownBody

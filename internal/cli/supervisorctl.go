@@ -38,7 +38,7 @@ func supervisorctlCommand() *cobra.Command {
 	flags.StringP("password", "p", "", "ignored")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !isLocal(*server) {
-			return usageErrorf("--serverurl must be on this host: beanrow is controlled through a local socket; use ssh")
+			return control.Usagef("--serverurl must be on this host: beanrow is controlled through a local socket; use ssh")
 		}
 		shell := supervisorctl.Shell{
 			Stdin: cmd.InOrStdin(), Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),

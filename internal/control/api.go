@@ -83,6 +83,11 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
+// Usagef returns an Error that blames the request or the configuration.
+func Usagef(format string, args ...any) error {
+	return &Error{Message: fmt.Sprintf(format, args...), Usage: true}
+}
+
 // AsError prepares an error for an answer. It returns nil for nil.
 func AsError(err error) *Error {
 	if err == nil {

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -80,7 +79,7 @@ func parseSelection(query url.Values) (sel jobs.Selection, _ error) {
 		if text := query.Get(name); text != "" {
 			var err error
 			if *number, err = strconv.Atoi(text); err != nil || *number < 0 {
-				return sel, &Error{Message: fmt.Sprintf("%s: %.20q is not a count", name, text), Usage: true}
+				return sel, Usagef("%s: %.20q is not a count", name, text)
 			}
 		}
 	}

@@ -91,7 +91,7 @@ func readRequest(w http.ResponseWriter, r *http.Request, limit int64, read func(
 		err = read(http.MaxBytesReader(w, r.Body, limit))
 	}
 	if err != nil {
-		reply(w, nil, &Error{Message: "cannot read the request: " + err.Error(), Usage: true})
+		reply(w, nil, Usagef("cannot read the request: %s", err))
 	}
 	return err == nil
 }
@@ -141,7 +141,7 @@ func (s *Server) run(ctx context.Context, name string, r Request, report func(Ev
 		return s.App.Reload(ctx, r.DryRun, report, r.Pools...)
 	case "scale":
 		if len(r.Pools) != 1 {
-			return &Error{Message: "scale takes one pool", Usage: true}
+			return Usagef("scale takes one pool")
 		}
 		return s.Supervisor.Scale(ctx, r.Pools[0], r.Workers, progress)
 	case "pause", "resume":
@@ -155,7 +155,7 @@ func (s *Server) run(ctx context.Context, name string, r Request, report func(Ev
 	case "shutdown":
 		return s.App.Shutdown(ctx, r.Force)
 	}
-	return &Error{Message: fmt.Sprintf("there is no command %.40q", name), Usage: true}
+	return Usagef("there is no command %.40q", name)
 }
 
 func (s *Server) logs(w http.ResponseWriter, r *http.Request) {
