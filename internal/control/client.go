@@ -85,10 +85,16 @@ func (c *Client) stream(ctx context.Context, path string, body any, read func(io
 	return failure
 }
 
+// fetch reads an answer that is one JSON value. It has no time limit, for what a slow queue or a large job may hold up.
+func (c *Client) fetch(ctx context.Context, path string, body, answer any) error {
+	return c.call(ctx, path, body, func(d *json.Decoder) error { return d.Decode(answer) })
+}
+
+// ask is fetch with a time limit.
 func (c *Client) ask(ctx context.Context, path string, answer any) error {
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
-	return c.call(ctx, path, nil, func(d *json.Decoder) error { return d.Decode(answer) })
+	return c.fetch(ctx, path, nil, answer)
 }
 
 // Status describes the named pools, or all of them.

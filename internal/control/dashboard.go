@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -53,7 +52,7 @@ func (s *Server) addWebRoutes(mux *http.ServeMux) {
 
 // Link is Web.Link.
 func (c *Client) Link(ctx context.Context) (link string, err error) {
-	err = c.call(ctx, "/api/link", struct{}{}, func(d *json.Decoder) error { return d.Decode(&link) })
+	err = c.fetch(ctx, "/api/link", struct{}{}, &link)
 	return link, err
 }
 

@@ -23,18 +23,13 @@ func placeQuery(place jobs.Place) url.Values {
 	return url.Values{"queue": {place.Queue}, "pool": {place.Pool}}
 }
 
-// fetch is ask without its time limit, for what a slow queue or a large job may hold up.
-func (c *Client) fetch(ctx context.Context, path string, query url.Values, body, answer any) error {
-	return c.call(ctx, path+"?"+query.Encode(), body, func(d *json.Decoder) error { return d.Decode(answer) })
-}
-
 // ErrUnanswered marks a put that was sent, and of which nobody knows what became.
 var ErrUnanswered = errors.New("beanrow went away before it had answered")
 
 // Put stores jobs.
 func (c *Client) Put(ctx context.Context, place jobs.Place, batch []queue.NewJob) ([]string, error) {
 	var result PutResult
-	err := c.fetch(ctx, "/api/put", placeQuery(place), encodeBatch(batch), &result)
+	err := c.fetch(ctx, "/api/put?"+placeQuery(place).Encode(), encodeBatch(batch), &result)
 	if _, refused := errors.AsType[*Error](err); refused {
 		return nil, err
 	} else if err != nil {
@@ -53,7 +48,7 @@ func (c *Client) Tubes(ctx context.Context, place jobs.Place) (census jobs.Censu
 func (c *Client) Reasons(ctx context.Context, place jobs.Place, tube string) (reasons jobs.Reasons, err error) {
 	query := placeQuery(place)
 	query.Set("tube", tube)
-	err = c.fetch(ctx, "/api/reasons", query, nil, &reasons)
+	err = c.fetch(ctx, "/api/reasons?"+query.Encode(), nil, &reasons)
 	return reasons, err
 }
 
@@ -61,7 +56,7 @@ func (c *Client) Reasons(ctx context.Context, place jobs.Place, tube string) (re
 func (c *Client) Show(ctx context.Context, sel jobs.Selection) (job jobs.Job, err error) {
 	query := placeQuery(sel.Place)
 	query["id"], query["tube"], query["max_body"] = sel.IDs, []string{sel.Tube}, []string{strconv.Itoa(sel.MaxBody)}
-	err = c.fetch(ctx, "/api/job", query, nil, &job)
+	err = c.fetch(ctx, "/api/job?"+query.Encode(), nil, &job)
 	return job, err
 }
 
