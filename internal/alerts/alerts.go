@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/beanrow/beanrow/config"
+	"github.com/beanrow/beanrow/internal/wait"
 	"github.com/beanrow/beanrow/supervisor"
 )
 
@@ -89,10 +90,8 @@ func (o Options) watch(ctx context.Context, outboxes []*outbox) {
 	host, _ := os.Hostname()
 	var j judge
 	for {
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, time.Second-time.Duration(time.Now().Nanosecond())) { // with the pools, to wake only once
 			return
-		case <-time.After(time.Second - time.Duration(time.Now().Nanosecond())): // with the pools, to wake only once
 		}
 		cfg := o.Config()
 		if cfg.Webhook == "" && len(cfg.Process.Command) == 0 {

@@ -13,13 +13,14 @@ import (
 	"time"
 
 	"github.com/beanrow/beanrow/config"
+	"github.com/beanrow/beanrow/internal/wait"
 	"github.com/beanrow/beanrow/supervisor"
 )
 
 const (
 	maxWaiting = 4096 // alerts for one receiver
 	maxAge     = time.Hour
-	maxPause   = time.Minute
+	maxDelay   = time.Minute
 )
 
 // receiver hands over one alert, if it is configured. With again, its error may pass.
@@ -60,17 +61,15 @@ func (b *outbox) run(ctx context.Context) {
 
 // deliver reads the configuration for each try, so that a reload can mend a wrong address.
 func (b *outbox) deliver(ctx context.Context, alert Alert) error {
-	for pause := time.Second; ; pause = min(2*pause, maxPause) {
+	for delay := time.Second; ; delay = min(2*delay, maxDelay) {
 		again, err := b.send(ctx, b.Config(), alert)
 		if !again || ctx.Err() != nil || time.Since(alert.At) > maxAge {
 			return err
 		}
-		if pause == time.Second {
+		if delay == time.Second {
 			b.Log.Warn("cannot send an alert to the "+b.name+"; trying again", "reason", err.Error())
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !wait.For(ctx, delay) {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/beanrow/beanrow/internal/control"
+	"github.com/beanrow/beanrow/internal/wait"
 )
 
 // The history covers an hour, in about 60 kB.
@@ -71,9 +72,7 @@ func (h *History) run() {
 			return
 		}
 		took := time.Since(began)
-		select {
-		case <-time.After(max(sampleEvery-took, min(20*took, 6*sampleEvery))):
-		case <-h.ctx.Done():
+		if !wait.For(h.ctx, max(sampleEvery-took, min(20*took, 6*sampleEvery))) {
 			return
 		}
 	}

@@ -112,13 +112,3 @@ func decodeAll[T any](notes queue.Notes) map[string]T {
 	}
 	return values
 }
-
-// pause reports whether it has waited the whole time.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/beanrow/beanrow/internal/wait"
 	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/supervisor"
 )
@@ -60,7 +61,7 @@ func (l *local) Describe() Host { return Host{Name: l.name, State: "running"} }
 
 func (l *local) Restart(ctx context.Context, _ Order) Answer {
 	l.restarts.Add(1)
-	pause(ctx, l.takes)
+	wait.For(ctx, l.takes)
 	return Answer{Result: Restarted}
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/beanrow/beanrow/internal/wait"
 	"github.com/beanrow/beanrow/queue"
 )
 
@@ -62,7 +63,7 @@ func NewMember(f Fleet, local Local, log *slog.Logger) *Member {
 func (m *Member) Run(ctx context.Context) {
 	attended := map[queue.Board]context.CancelFunc{}
 	// A laravel pool learns of its queue as it boots, so the first looks come sooner.
-	for wait := 20 * time.Millisecond; ; wait = min(2*wait, pollEvery) {
+	for delay := 20 * time.Millisecond; ; delay = min(2*delay, pollEvery) {
 		boards := slices.Concat(m.Queues()...)
 		for board, leave := range attended {
 			if !slices.Contains(boards, board) {
@@ -77,7 +78,7 @@ func (m *Member) Run(ctx context.Context) {
 				m.tasks.Go(func() { m.attend(ctx, stay, board) })
 			}
 		}
-		if !pause(ctx, wait) {
+		if !wait.For(ctx, delay) {
 			m.tasks.Wait()
 			return
 		}

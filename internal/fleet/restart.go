@@ -13,6 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/beanrow/beanrow/internal/wait"
 	"github.com/beanrow/beanrow/queue"
 )
 
@@ -58,7 +59,7 @@ func (f Fleet) Restart(ctx context.Context, order Order, report func(host, text 
 		_, _ = f.pinAll(ctx, ordersTopic, surplus) // or else the next restart does it
 	}
 
-	for pinned := time.Now(); ctx.Err() == nil; pause(ctx, lookEvery) {
+	for pinned := time.Now(); ctx.Err() == nil; wait.For(ctx, lookEvery) {
 		if time.Since(pinned) > pollEvery { // a board may have lost it, or been away
 			_, _ = f.pinAll(ctx, ordersTopic, given.After(time.Since(r.began)))
 			pinned = time.Now()

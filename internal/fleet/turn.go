@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/beanrow/beanrow/internal/wait"
 	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/supervisor"
 )
@@ -29,7 +30,7 @@ func (m *Member) Take(ctx context.Context, firing supervisor.Firing, fire func(l
 	claiming, cancel := context.WithTimeout(ctx, time.Until(firing.Next)*9/10) // and not in the next one's way
 	defer cancel()
 	notes, err := m.claim(claiming, firing, life)
-	for err != nil && pause(claiming, pollEvery) {
+	for err != nil && wait.For(claiming, pollEvery) {
 		var again error
 		if notes, again = m.claim(claiming, firing, life); again == nil || claiming.Err() == nil {
 			err = again
@@ -59,7 +60,7 @@ func (m *Member) Take(ctx context.Context, firing supervisor.Firing, fire func(l
 	running, stop := context.WithCancel(context.Background())
 	var saying sync.WaitGroup
 	saying.Go(func() {
-		for more := true; more; more = pause(running, beatEvery) {
+		for more := true; more; more = wait.For(running, beatEvery) {
 			say(lastFiring{m.id, true, last.Job}, silentAfter)
 		}
 	})

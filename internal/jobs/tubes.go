@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/beanrow/beanrow/internal/wait"
 	"github.com/beanrow/beanrow/queue"
 )
 
@@ -95,12 +96,7 @@ func (d *Desk) census(ctx context.Context, sites []*site, whole func(*site) bool
 
 // Run takes readings until ctx ends, so that the first look at a tube has its throughput.
 func (d *Desk) Run(ctx context.Context) {
-	for pause := time.Second; ; pause = meterWindow / 6 {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-			d.WorkedTubes(ctx)
-		}
+	for delay := time.Second; wait.For(ctx, delay); delay = meterWindow / 6 {
+		d.WorkedTubes(ctx)
 	}
 }
