@@ -160,6 +160,17 @@ func (a *app) serve(socket net.Listener, previous state.Holder) error {
 	return err
 }
 
+// background runs a part that outlives the start of the shutdown. stop ends it, and waits for that.
+func background(run func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { run(ctx) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
 // fatal is a cause of a shutdown that makes beanrow exit with an error.
 type fatal struct{ error }
 

@@ -48,18 +48,7 @@ func (a *app) enlist() (turns supervisor.Turns, join func() (leave func())) {
 	}
 	f.Incomplete = a.awaitedQueue
 	member := fleet.NewMember(f, host{a}, a.log)
-	return member, func() func() {
-		ctx, cancel := context.WithCancel(context.Background())
-		left := make(chan struct{})
-		go func() {
-			defer close(left)
-			member.Run(ctx)
-		}()
-		return func() {
-			cancel()
-			<-left
-		}
-	}
+	return member, func() func() { return background(member.Run) }
 }
 
 // awaitedQueue fails while the only queue that the hosts share may be one that a laravel pool has yet to name. On its

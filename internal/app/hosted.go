@@ -46,18 +46,11 @@ func (a *app) host(cfg *config.Config) error {
 		return err
 	}
 
-	ctx, cancel := context.WithCancel(context.Background())
-	served := make(chan struct{})
-	go func() {
-		defer close(served)
+	h.stop = background(func(ctx context.Context) {
 		if err := server.Serve(ctx, h.queue, h.listeners, server.Options{Version: a.Version, Logger: a.log}); err != nil {
 			a.stop(fatal{fmt.Errorf("the bundled queue stopped serving: %w", err)})
 		}
-	}()
-	h.stop = func() {
-		cancel()
-		<-served
-	}
+	})
 	a.hosted = h
 	a.queues.addBundled(h.queue, h.listeners)
 	return nil
