@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/internal/app"
 	"github.com/beanrow/beanrow/supervisor"
 )
@@ -28,23 +29,12 @@ func checkCommand() *cobra.Command {
 				warn(cmd, warning.Error())
 			}
 			for _, pool := range cfg.Pools {
-				if err := supervisor.Preflight(pool.Process, os.Environ()); err != nil {
-					warn(cmd, fmt.Sprintf("pool %q: %s", pool.Name, err))
-				}
+				preflight(cmd, fmt.Sprintf("pool %q", pool.Name), pool.Process)
 			}
 			for _, schedule := range cfg.Schedules {
-				if len(schedule.Process.Command) == 0 {
-					continue
-				}
-				if err := supervisor.Preflight(schedule.Process, os.Environ()); err != nil {
-					warn(cmd, fmt.Sprintf("schedule %q: %s", schedule.Name, err))
-				}
+				preflight(cmd, fmt.Sprintf("schedule %q", schedule.Name), schedule.Process)
 			}
-			if process := cfg.Alerts.Process; len(process.Command) > 0 {
-				if err := supervisor.Preflight(process, os.Environ()); err != nil {
-					warn(cmd, fmt.Sprintf("alerts: %s", err))
-				}
-			}
+			preflight(cmd, "alerts", cfg.Alerts.Process)
 			for _, warning := range app.QueueWarnings(cmd.Context(), cfg) {
 				warn(cmd, warning)
 			}
@@ -55,4 +45,14 @@ func checkCommand() *cobra.Command {
 	}
 	addSettings(cmd.Flags())
 	return cmd
+}
+
+// preflight warns of what would keep a command, if there is one, from starting on this machine.
+func preflight(cmd *cobra.Command, owner string, process config.Process) {
+	if len(process.Command) == 0 {
+		return
+	}
+	if err := supervisor.Preflight(process, os.Environ()); err != nil {
+		warn(cmd, owner+": "+err.Error())
+	}
 }
