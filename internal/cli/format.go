@@ -12,6 +12,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
 	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/internal/logs"
 )
@@ -99,3 +103,13 @@ func roughly(seconds float64) string {
 		return fmt.Sprintf("%dd%02dh", whole/86400, whole/3600%24)
 	}
 }
+
+func addJSONFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
+
+func warn(cmd *cobra.Command, text string) {
+	fmt.Fprintln(cmd.ErrOrStderr(), "warning:", logs.Escape(text))
+}
+
+func comma(n int) string { return humanize.Comma(int64(n)) }
+
+func countOfJobs(n int) string { return comma(n) + " " + english.PluralWord(n, "job", "") }

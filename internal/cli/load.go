@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 
@@ -10,7 +9,6 @@ import (
 
 	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/config/supervisord"
-	"github.com/beanrow/beanrow/internal/logs"
 )
 
 const defaultFile = "workers.yaml"
@@ -46,8 +44,4 @@ func absolute(path string) string {
 		return full
 	}
 	return path
-}
-
-func warn(cmd *cobra.Command, text string) {
-	fmt.Fprintln(cmd.ErrOrStderr(), "warning:", logs.Escape(text))
 }

@@ -6,8 +6,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -58,7 +56,3 @@ func (p *progress) end() {
 		p.shown = false
 	}
 }
-
-func comma(n int) string { return humanize.Comma(int64(n)) }
-
-func countOfJobs(n int) string { return comma(n) + " " + english.PluralWord(n, "job", "") }

@@ -12,7 +12,7 @@ import (
 )
 
 func repairCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON *bool
 	cmd := &cobra.Command{
 		Use:   "repair",
 		Short: "Save the intact jobs of a damaged queue log",
@@ -36,14 +36,14 @@ func repairCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
+			if *asJSON {
 				return printJSON(cmd.OutOrStdout(), report)
 			}
 			printRepair(cmd.OutOrStdout(), report)
 			return nil
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	asJSON = addJSONFlag(cmd)
 	return cmd
 }
 

@@ -76,3 +76,7 @@ func completeTubes(cmd *cobra.Command, args []string, _ string) (names []string,
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
+
+func addTubeFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("tube", "", "the job's `tube`, which also tells on which queue it is")
+}

@@ -42,8 +42,6 @@ func tubesCommand() *cobra.Command {
 	})
 }
 
-func addJSONFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
-
 func printTubes(cmd *cobra.Command, census jobs.Census) {
 	columns := withQueue(census.Queues)
 	t := newTable(cmd.OutOrStdout(),
@@ -82,36 +80,4 @@ func reportQueues(cmd *cobra.Command, queues []jobs.Health) (err error) {
 		}
 	}
 	return err
-}
-
-func buriedCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:               "buried [TUBE]",
-		Short:             "Count the buried jobs by the reason for which they failed",
-		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: completeTubes,
-	}
-	asJSON := addJSONFlag(cmd)
-	return withDesk(cmd, func(cmd *cobra.Command, d *desk, args []string) error {
-		reasons, err := d.Reasons(cmd.Context(), d.place, strings.Join(args, ""))
-		switch {
-		case err != nil:
-			return err
-		case *asJSON:
-			if err := printJSON(cmd.OutOrStdout(), reasons); err != nil {
-				return err
-			}
-		default:
-			columns := withQueue(reasons.Queues)
-			t := newTable(cmd.OutOrStdout(), columns("TUBE", "QUEUE", "JOBS", "EXAMPLE", "REASON")...)
-			for _, g := range reasons.Groups {
-				t.row(columns(g.Tube, g.Queue, g.Count, g.Example.ID, g.Reason)...)
-			}
-			t.end()
-		}
-		if reasons.Grouped < reasons.Buried {
-			warn(cmd, fmt.Sprintf("these are %s of the %s that are buried", comma(reasons.Grouped), countOfJobs(reasons.Buried)))
-		}
-		return reportQueues(cmd, reasons.Queues)
-	})
 }
