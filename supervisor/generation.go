@@ -1,13 +1,10 @@
 package supervisor
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/beanrow/beanrow/config"
-	"github.com/beanrow/beanrow/queue"
 )
 
 // A generation is one release of a pool's code, with all that is needed to start a worker in it.
@@ -37,36 +34,4 @@ func (s *Supervisor) prepare(ctx context.Context, cfg *config.Pool) (gen *genera
 		}
 	}
 	return gen, nil
-}
-
-// source is where jobs come from.
-type source struct {
-	broker queue.Queue
-	name   string // for people; it holds no password
-	tubes  []string
-	whole  *source // if this one has only some of its tubes
-}
-
-// narrow returns the source with some of the tubes that it first had.
-func (s *source) narrow(tubes []string) *source {
-	whole := cmp.Or(s.whole, s)
-	if slices.Equal(tubes, whole.tubes) {
-		return whole
-	}
-	return &source{s.broker, s.name, tubes, whole}
-}
-
-func (s *Supervisor) sourceOf(cfg *config.Pool) (*source, error) {
-	if len(cfg.Tubes) == 0 {
-		return nil, nil
-	}
-	broker, err := s.Open(cfg.Queue)
-	if err != nil {
-		return nil, err
-	}
-	return &source{broker: broker, name: cfg.Queue.String(), tubes: cfg.Tubes}, nil
-}
-
-func (s *source) equal(other *source) bool {
-	return s == other || s != nil && other != nil && s.broker == other.broker && slices.Equal(s.tubes, other.tubes)
 }

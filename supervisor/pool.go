@@ -226,26 +226,3 @@ func (p *pool) interrupt() {
 		s.cancel()
 	}
 }
-
-// each acts on pools side by side.
-func each(pools []*pool, act func(*pool) error) error {
-	failures := make([]error, len(pools))
-	var acting sync.WaitGroup
-	for i, p := range pools {
-		acting.Go(func() {
-			if err := act(p); err != nil {
-				failures[i] = &poolError{p.name, err}
-			}
-		})
-	}
-	acting.Wait()
-	return errors.Join(failures...)
-}
-
-type poolError struct {
-	pool string
-	error
-}
-
-func (e *poolError) Error() string { return e.pool + ": " + e.error.Error() }
-func (e *poolError) Unwrap() error { return e.error }

@@ -6,8 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/beanrow/beanrow/queue"
+	"sync"
 )
 
 // RequestError is a command that cannot be meant as it was given.
@@ -131,22 +130,25 @@ func (s *Supervisor) LogNames(names []string) (tags []string, _ error) {
 	return tags, nil
 }
 
-// Feed is where a pool gets its jobs.
-type Feed struct {
-	Pool  string
-	Queue queue.Queue
-	Name  string // of the queue, without a password
-	Tubes []string
+// each acts on pools side by side.
+func each(pools []*pool, act func(*pool) error) error {
+	failures := make([]error, len(pools))
+	var acting sync.WaitGroup
+	for i, p := range pools {
+		acting.Go(func() {
+			if err := act(p); err != nil {
+				failures[i] = &poolError{p.name, err}
+			}
+		})
+	}
+	acting.Wait()
+	return errors.Join(failures...)
 }
 
-// Feeds lists the pools that have tubes.
-func (s *Supervisor) Feeds() (feeds []Feed) {
-	for _, p := range s.list() {
-		p.mu.Lock()
-		if source := p.source; source != nil {
-			feeds = append(feeds, Feed{p.name, source.broker, source.name, source.tubes})
-		}
-		p.mu.Unlock()
-	}
-	return feeds
+type poolError struct {
+	pool string
+	error
 }
+
+func (e *poolError) Error() string { return e.pool + ": " + e.error.Error() }
+func (e *poolError) Unwrap() error { return e.error }

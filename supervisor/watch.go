@@ -1,12 +1,10 @@
 package supervisor
 
 import (
-	"context"
 	"log/slog"
 	"time"
 
 	"github.com/beanrow/beanrow/config"
-	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/supervisor/policy"
 )
 
@@ -24,36 +22,6 @@ type demand struct {
 	need   int
 	onLoan bool      // its one slot is beyond max_workers, and goes as soon as a worker has booted in it
 	spare  time.Time // since when a daemon pool has had more workers than it needs
-}
-
-// Backlog counts the jobs in a pool's tubes.
-type Backlog struct {
-	Ready    int     `json:"ready"`
-	Delayed  int     `json:"delayed"`
-	Reserved int     `json:"reserved"`
-	Buried   int     `json:"buried"`
-	Oldest   float64 `json:"oldest_seconds"`  // the longest wait among the ready ones
-	Stale    bool    `json:"stale,omitempty"` // the queue did not answer just now, and these are its last counts
-}
-
-func (s *source) backlog(ctx context.Context) (*Backlog, error) {
-	tubes, err := s.broker.Stats(ctx, s.tubes)
-	if err != nil && len(tubes) == 0 {
-		return nil, err
-	}
-	return sum(tubes), err
-}
-
-func sum(tubes []queue.Stats) *Backlog {
-	var b Backlog
-	for _, t := range tubes {
-		b.Ready += t.Ready
-		b.Delayed += t.Delayed
-		b.Reserved += t.Reserved
-		b.Buried += t.Buried
-		b.Oldest = max(b.Oldest, t.Oldest.Seconds())
-	}
-	return &b
 }
 
 // watch is the goroutine that looks at the pool's tubes, to scale the pool and to notice an outage.
