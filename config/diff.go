@@ -11,6 +11,10 @@ import (
 // Differences names the keys in which two pools, schedules or configurations differ. It shows the values only of
 // numbers and durations, because text may be a secret.
 func Differences[T Pool | Schedule | Config](before, after T) []string {
+	was, isPool := any(&before).(*Pool)
+	if is, _ := any(&after).(*Pool); isPool && was.Mode != is.Mode && (was.Mode == Laravel || is.Mode == Laravel) {
+		was.Retry = is.Retry // Laravel does its own retrying, so one side has no such keys
+	}
 	return differences("", reflect.ValueOf(before), reflect.ValueOf(after))
 }
 
@@ -39,6 +43,10 @@ func differences(prefix string, before, after reflect.Value) (keys []string) {
 		case Source:
 			keys = append(keys, "queue")
 		case Alerts, Retry, Breaker, Queue, HTTP, Log:
+			if key == "alerts" && (was.IsZero() || is.IsZero()) { // the section came or went, so its defaults are no news
+				keys = append(keys, key)
+				continue
+			}
 			keys = append(keys, differences(prefix+key+".", was, is)...)
 		case int64:
 			keys = append(keys, fmt.Sprintf("%s%s %s -> %s", prefix, key, FormatSize(was.Int()), FormatSize(is.Int())))

@@ -73,7 +73,7 @@ func (a *app) compare(next *config.Config) (live, fixed []string) {
 	running.Queue.Source, running.MaxWorkers = a.config().Queue.Source, a.config().MaxWorkers
 	running.Alerts = a.config().Alerts
 	for _, key := range config.Differences(running, *next) {
-		if key == "queue" || strings.HasPrefix(key, "max_workers") || strings.HasPrefix(key, "alerts.") {
+		if key == "queue" || strings.HasPrefix(key, "max_workers") || strings.HasPrefix(key, "alerts") {
 			live = append(live, "changed: "+key)
 		} else {
 			fixed = append(fixed, key+": takes effect only when beanrow itself is stopped and started again")
