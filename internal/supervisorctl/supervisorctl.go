@@ -15,19 +15,19 @@ import (
 	"github.com/beanrow/beanrow/internal/logs"
 )
 
-// Help lists the actions.
-const Help = `status [NAME...]                 Show processes
-start|stop|restart NAME...       NAME is a process, GROUP:* or all
-signal SIGNAL NAME...            Signal processes
-pid [NAME...]                    Print the pid of beanrow, or of processes
-tail [-f|-BYTES] NAME [stderr]   Print the output of a process
-maintail [-f|-BYTES]             Print beanrow's own events
-reread                           Show which groups the file has changed
-update [GROUP...]                Apply those changes
-add|remove GROUP...              Apply the addition or the removal of groups
-reload                           Apply the file and restart everything
-shutdown                         Stop beanrow
-version                          Print the version of beanrow`
+// Help lists the actions. The indent keeps its lines apart in the man page, which is made from it as from Markdown.
+const Help = `    status [NAME...]                 Show processes
+    start|stop|restart NAME...       NAME is a process, GROUP:* or all
+    signal SIGNAL NAME...            Signal processes
+    pid [NAME...]                    Print the pid of beanrow, or of processes
+    tail [-f|-BYTES] NAME [stderr]   Print the output of a process
+    maintail [-f|-BYTES]             Print beanrow's own events
+    reread                           Show which groups the file has changed
+    update [GROUP...]                Apply those changes
+    add|remove GROUP...              Apply the addition or the removal of groups
+    reload                           Apply the file and restart everything
+    shutdown                         Stop beanrow
+    version                          Print the version of beanrow`
 
 // supervisorctl's exit codes, which are those of an init script.
 const (

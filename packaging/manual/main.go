@@ -15,15 +15,15 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: manual FOLDER")
 	}
-	if err := os.Chdir(os.Args[1]); err != nil {
+	if err := errors.Join(os.MkdirAll(os.Args[1], 0o755), os.Chdir(os.Args[1])); err != nil {
 		log.Fatal(err)
 	}
 	root := cli.Root()
 	root.DisableAutoGenTag = true
 	err := errors.Join(
-		os.Mkdir("man", 0o755),
+		os.MkdirAll("man", 0o755),
 		doc.GenManTree(root, &doc.GenManHeader{Source: "beanrow", Manual: "beanrow manual"}, "man"),
-		os.Mkdir("completions", 0o755),
+		os.MkdirAll("completions", 0o755),
 		root.GenBashCompletionFileV2("completions/beanrow.bash", true),
 		root.GenZshCompletionFile("completions/_beanrow"),
 		root.GenFishCompletionFile("completions/beanrow.fish", true),
