@@ -105,6 +105,15 @@ func readLedger(lines iter.Seq[string]) *chaosLedger {
 	return l
 }
 
+func (l *chaosLedger) hasAcked(pool string) bool {
+	for key, job := range l.jobs {
+		if key.pool == pool && job.acked {
+			return true
+		}
+	}
+	return false
+}
+
 // struck reports whether a fault of one of the kinds went on between two lines. A kill must have hit the pid, if any.
 func (l *chaosLedger) struck(from, to, pid int, kinds ...string) bool {
 	return slices.ContainsFunc(l.faults, func(f ledgerFault) bool {
@@ -141,6 +150,10 @@ func (l *chaosLedger) broken() (broken []string, repeats int) {
 			}
 			if run.attempt > i+1 && !l.struck(job.put, run.start, 0, "kill", "crash", "outage") {
 				fail("attempt %d spent on run %d, at line %d", run.attempt, i+1, run.start)
+			}
+			if before.verdict == "retry" && run.attempt > 0 && run.attempt <= before.attempt &&
+				!l.struck(before.reserved, run.start, before.pid, "kill", "crash", "outage") {
+				fail("attempt %d came again at line %d", run.attempt, run.start)
 			}
 			before = run
 		}
@@ -184,6 +197,7 @@ func TestTheChaosCheckerNoticesEachBrokenPromise(t *testing.T) {
 		"fault kill 12; calm; start p 1 0 11 2; end p 1 11 done":                    "repeated",
 		"fault crash; calm; start p 1 1 11 2; end p 1 10 done; end p 1 11 done":     "overlap",
 		"end p 1 10 retry; start p 1 0 10 3; end p 1 10 done":                       "attempt 3 spent on run 2",
+		"end p 1 10 retry; start p 1 0 10 1; end p 1 10 done":                       "attempt 1 came again",
 		"limit p 1; put p 2 1; fault outage; start p 2 1 11 1; end p 1 10 done":     "1 above numprocs",
 		"end p 1 10 done; put p 2 1; start p 2 0 10 1; fault crash; start p 1 0 11": "repeated",
 	} {

@@ -60,6 +60,9 @@ func TestChaos(t *testing.T) {
 		before := c.footprint()
 		c.act(4, c.faults(false))
 		after := c.footprint()
+		if seen := c.processes(); len(seen) < len(chaosShares)*chaosNumprocs {
+			c.Errorf("the search for processes finds only %v while all of them run", seen)
+		}
 		c.beanrow.stop()
 
 		c.wantFlat(before, after)
@@ -67,6 +70,11 @@ func TestChaos(t *testing.T) {
 			c.Errorf("processes are left: %v", left)
 		}
 		ledger := c.closeLedger()
+		for pool := range chaosShares { // a ledger without jobs breaks no promise
+			if !ledger.hasAcked(pool) {
+				c.Errorf("%s: none of %d puts was acknowledged", pool, *c.numbered[pool])
+			}
+		}
 		broken, repeats := ledger.broken()
 		c.Logf("seed %d: %d jobs, %d runs, %d repeats that a fault explains; faults: %v", *chaosSeed, len(ledger.jobs),
 			len(ledger.runs), repeats, c.struck)
