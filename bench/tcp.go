@@ -18,7 +18,8 @@ import (
 	"github.com/beanrow/beanrow/internal/testenv"
 )
 
-// The flags that give both servers the same durability.
+// The flags that give a put the same durability on both servers. With -f0 beanstalkd also syncs each delete before its
+// reply, and beanrow only within 50 ms. So work/synced is not like for like, and work/50ms is.
 const (
 	synced   = "-f0"
 	interval = "-f50"
@@ -35,6 +36,7 @@ func tcpRows() []row {
 		tcpRow("put/synced/64", rate, 5, synced, putRate(20_000, 64, 1)),
 		tcpRow("put/synced/1", rate, 0.9, synced, putRate(5_000, 1, 1)),
 		tcpRow("work/synced/64", rate, 4, synced, workRate),
+		tcpRow("work/50ms/64", rate, 1, interval, workRate),
 		tcpRow("put/50ms/1", rate, 1.1, interval, putRate(30_000, 1, 1)),
 		tcpRow("put/50ms/64", rate, 1.1, interval, putRate(100_000, 64, 1)),
 		tcpRow("put/50ms/pipelined", rate, 5, interval, putRate(200_000, 1, 64)),
