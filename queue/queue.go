@@ -4,6 +4,7 @@ package queue
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -142,4 +143,14 @@ type Stats struct {
 	Oldest time.Duration `json:"oldest"`
 	// Deleted only grows, until the queue restarts or forgets the tube. Two readings give the throughput.
 	Deleted int64 `json:"deleted"`
+}
+
+// Count returns how many jobs are in any of the states.
+func (s Stats) Count(states ...State) (total int) {
+	for state, count := range map[State]int{Ready: s.Ready, Delayed: s.Delayed, Reserved: s.Reserved, Buried: s.Buried} {
+		if slices.Contains(states, state) {
+			total += count
+		}
+	}
+	return total
 }

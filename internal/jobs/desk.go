@@ -124,14 +124,7 @@ func (s *site) entries() (entries []string) {
 func (s *site) count(ctx context.Context, tube string, states []queue.State) (total int, err error) {
 	stats, err := s.Stats(ctx, []string{tube})
 	for _, t := range stats {
-		counts := map[queue.State]int{
-			queue.Ready: t.Ready, queue.Delayed: t.Delayed, queue.Reserved: t.Reserved, queue.Buried: t.Buried,
-		}
-		for state, count := range counts {
-			if slices.Contains(states, state) {
-				total += count
-			}
-		}
+		total += t.Count(states...)
 	}
 	return total, err
 }

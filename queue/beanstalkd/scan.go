@@ -42,7 +42,7 @@ func (s *scan) count(stats tubeStats, state queue.State) int {
 	if s.pooled && state == queue.Ready {
 		return stats.Ready + stats.Delayed
 	}
-	return stats.count(state)
+	return stats.Count(state)
 }
 
 type tally struct {

@@ -116,12 +116,6 @@ func (s tubeStats) servable() bool {
 	return s.Ready > 0 && !s.paused
 }
 
-func (s tubeStats) count(state queue.State) int {
-	return map[queue.State]int{
-		queue.Ready: s.Ready, queue.Delayed: s.Delayed, queue.Reserved: s.Reserved, queue.Buried: s.Buried,
-	}[state]
-}
-
 func (c *conn) tubeStats(tubes ...string) ([]tubeStats, error) {
 	for _, tube := range tubes {
 		c.send("stats-tube " + tube)
