@@ -34,8 +34,8 @@ type openQueue struct {
 	queue  queue.Queue
 }
 
-// ErrNoBundled means that the bundled queue was asked for where it does not run.
-var ErrNoBundled = errors.New(`the bundled queue does not run here; "queue: bundled" in the file starts it`)
+// errNoBundled means that the bundled queue was asked for where it does not run.
+var errNoBundled = errors.New(`the bundled queue does not run here; "queue: bundled" in the file starts it`)
 
 // NewQueues returns a Queues with none open. What a server cannot store about its jobs is kept in dir.
 func NewQueues(log *slog.Logger, dir state.Dir) *Queues { return &Queues{log: log, dir: dir} }
@@ -66,7 +66,7 @@ func (q *Queues) Open(source config.Source) (queue.Queue, error) {
 
 func (q *Queues) connect(source config.Source) (queue.Queue, error) {
 	if source.IsBundled() {
-		return nil, ErrNoBundled
+		return nil, errNoBundled
 	}
 	if source.IsRedis() {
 		return redis.New(source.URLs[0], redis.Options{Logger: q.log})

@@ -34,7 +34,6 @@ const (
 type Options struct {
 	Layout     Layout        // List by default
 	Prefix     string        // goes before a tube's name, or before Laravel's "queues:"
-	DelaySet   string        // in the List layout; "*" stands for the key of the list
 	Lease      time.Duration // Laravel's retry_after; one minute by default
 	MaxJobSize int64         // 64 MB by default
 	Logger     *slog.Logger
@@ -64,7 +63,6 @@ func New(rawURL string, options Options) (*Queue, error) {
 	}
 	u.Layout = cmp.Or(options.Layout, u.Layout, List)
 	u.Prefix = cmp.Or(options.Prefix, u.Prefix)
-	u.DelaySet = cmp.Or(options.DelaySet, u.DelaySet)
 	u.Lease = cmp.Or(options.Lease, u.Lease, queue.DefaultTTR)
 	if err := u.Check(); err != nil {
 		return nil, err
