@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 )
@@ -102,4 +103,8 @@ func (q *Queue) runEach(ctx context.Context, script *goredis.Script, tubes [][]s
 		replies[i], errs[i] = result, q.explain(err)
 	}
 	return replies, errs
+}
+
+func (r reply) duration(i int) time.Duration {
+	return time.Duration(r.number(i)) * time.Millisecond
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 
@@ -48,10 +47,6 @@ func (q *Queue) Stats(ctx context.Context, entries []string) ([]queue.Stats, err
 		}
 	}
 	return stats, nil
-}
-
-func (r reply) duration(i int) time.Duration {
-	return time.Duration(r.number(i)) * time.Millisecond
 }
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
