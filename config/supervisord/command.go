@@ -57,13 +57,7 @@ func (c *converter) quote(word string) string {
 	if plainWord.MatchString(c.spelled(word)) {
 		return word
 	}
-	word = c.replacePieces(word, func(p piece, held string) string {
-		if p.variable == "" {
-			return p.value
-		}
-		return held
-	})
-	return config.Quote(word)
+	return config.Quote(c.literal(word))
 }
 
 func (c *converter) proposeLaravel(p *program, words []string, mode *yaml.Node) {

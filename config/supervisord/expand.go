@@ -40,6 +40,16 @@ func (c *converter) replacePieces(s string, replace func(p piece, held string) s
 	})
 }
 
+// literal writes out the pieces that are plain text, and leaves the variables held.
+func (c *converter) literal(s string) string {
+	return c.replacePieces(s, func(p piece, held string) string {
+		if p.variable == "" {
+			return p.value
+		}
+		return held
+	})
+}
+
 // dissolved writes out the environment variables that are set.
 func (c *converter) dissolved(s string) string {
 	return c.replacePieces(s, func(p piece, held string) string {
@@ -65,12 +75,7 @@ var dollarEscapes = strings.NewReplacer("${", "$${", "$"+mark, "${LITERAL_DOLLAR
 
 // spelled returns a text as workers.yaml writes it.
 func (c *converter) spelled(s string) string {
-	s = c.replacePieces(s, func(p piece, held string) string {
-		if p.variable == "" {
-			return p.value
-		}
-		return held
-	})
+	s = c.literal(s)
 	return c.replacePieces(dollarEscapes.Replace(s), func(p piece, _ string) string { return p.variable })
 }
 
