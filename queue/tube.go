@@ -22,6 +22,16 @@ func CheckPattern(pattern string) error {
 	return checkName(pattern, tubePunctuation+"*")
 }
 
+// CheckPatterns is CheckPattern for a list. It returns the first error.
+func CheckPatterns(patterns []string) error {
+	for _, pattern := range patterns {
+		if err := CheckPattern(pattern); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func checkName(name, punctuation string) error {
 	switch {
 	case name == "":

@@ -38,7 +38,7 @@ func (q *Queue) Consume(tubes []string) queue.Consumer {
 
 // NewConsumer is Consume with the concrete type.
 func (q *Queue) NewConsumer(tubes []string) *Consumer {
-	c := &Consumer{q: q, order: q.newOrder(slices.Clone(tubes)), illegal: CheckEntries(tubes)}
+	c := &Consumer{q: q, order: q.newOrder(slices.Clone(tubes)), illegal: queue.CheckPatterns(tubes)}
 	if len(tubes) == 0 {
 		c.illegal = errors.New("a consumer needs at least one tube name")
 	}

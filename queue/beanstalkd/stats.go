@@ -15,7 +15,7 @@ import (
 
 // Stats implements queue.Broker.
 func (q *Queue) Stats(ctx context.Context, tubes []string) ([]queue.Stats, error) {
-	if err := CheckEntries(tubes); err != nil {
+	if err := queue.CheckPatterns(tubes); err != nil {
 		return nil, err
 	}
 	var stats []queue.Stats
@@ -39,16 +39,6 @@ func (q *Queue) Stats(ctx context.Context, tubes []string) ([]queue.Stats, error
 		return nil, err
 	}
 	return stats, nil
-}
-
-// CheckEntries reports the first entry in a list of tubes that is neither a tube name nor a pattern.
-func CheckEntries(entries []string) error {
-	for _, entry := range entries {
-		if err := queue.CheckPattern(entry); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // expand returns the tubes that the entries stand for, each once.

@@ -21,22 +21,13 @@ type consumer struct {
 
 // Consume implements queue.Broker.
 func (q *Queue) Consume(tubes []string) queue.Consumer {
-	c := &consumer{q: q, granted: make(signal, 1), err: checkPatterns(tubes)}
+	c := &consumer{q: q, granted: make(signal, 1), err: queue.CheckPatterns(tubes)}
 	if c.err == nil {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		c.client = q.core.Consume(tubes, c.granted.send)
 	}
 	return c
-}
-
-func checkPatterns(tubes []string) error {
-	for _, tube := range tubes {
-		if err := queue.CheckPattern(tube); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (c *consumer) Reserve(ctx context.Context) (queue.Job, error) {

@@ -15,7 +15,7 @@ import (
 
 // Stats implements queue.Broker. The tubes that match a pattern come in order of their names.
 func (q *Queue) Stats(_ context.Context, tubes []string) ([]queue.Stats, error) {
-	if err := checkPatterns(tubes); err != nil {
+	if err := queue.CheckPatterns(tubes); err != nil {
 		return nil, err
 	}
 	var all []queue.Stats

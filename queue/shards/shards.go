@@ -66,7 +66,7 @@ func (q *Queue) Close() error {
 // Stats adds up the counts of the shards. While some are down, it returns those of the others along with an error
 // that names them.
 func (q *Queue) Stats(ctx context.Context, tubes []string) ([]queue.Stats, error) {
-	if err := beanstalkd.CheckEntries(tubes); err != nil {
+	if err := queue.CheckPatterns(tubes); err != nil {
 		return nil, err
 	}
 	parts := make([][]queue.Stats, len(q.shards))
