@@ -85,8 +85,12 @@ func TestDashboardOperatesAPoolFromBehindAProxy(t *testing.T) {
 	s.phpWorker("worker.php", `echo "working on $job->body\n"; await($job->body);`)
 	inner, err := url.Parse(s.configureHTTP(`pools: {mail: {command: php worker.php, mode: stream}}`).base)
 	s.check(err)
-	proxy := httptest.NewServer(http.StripPrefix("/ops", &httputil.ReverseProxy{
+	forward := http.StripPrefix("/ops", &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(inner) },
+	})
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).EnableFullDuplex() // see dashboard.Proxy
+		forward.ServeHTTP(w, r)
 	}))
 	t.Cleanup(proxy.Close)
 	i := s.run("--http-url", proxy.URL+"/ops")

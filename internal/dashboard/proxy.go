@@ -10,7 +10,7 @@ import (
 
 // Proxy is the API of an instance in another process. It outlasts a restart of that instance.
 func Proxy(client *control.Client) http.Handler {
-	return &httputil.ReverseProxy{
+	proxy := &httputil.ReverseProxy{
 		Transport: client.Transport(),
 		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "beanrow" },
 		ErrorLog:  slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
@@ -18,4 +18,9 @@ func Proxy(client *control.Client) http.Handler {
 			refuse(w, http.StatusBadGateway, control.ErrNotRunning.Error())
 		},
 	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Otherwise a quick first line of progress closes the request's body under the transport, which then hangs up.
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		proxy.ServeHTTP(w, r)
+	})
 }
