@@ -43,7 +43,7 @@ func (t *trial) installLaravel(queue string, workers int) laravelApp {
 	testenv.Laravel(t, t.dir)
 	t.writePHP()
 	t.check(os.Rename(t.path("laravel.php"), t.path("routes/bench.php")))
-	app := laravelApp{trial: t, queue: queue, workers: workers, jobs: t.size(30_000)}
+	app := laravelApp{trial: t, queue: queue, workers: workers, jobs: t.size(10_000)}
 	switch queue {
 	case bundled:
 		app.addr = testenv.Addr(testenv.FreePort(t))

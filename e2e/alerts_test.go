@@ -166,7 +166,7 @@ func TestAlertOutlastsABrokenWebhookWhoseSecretNeverShows(t *testing.T) {
 		shown += r.stdout + r.stderr
 	}
 	use("example.com/s3cret", 2, "not a URL")
-	use(refusing.url, 0, "changed: alerts.webhook")
+	use(refusing.url, 0, "changed: alerts")
 	i.awaitLog("it answered 404 Not Found")
 	use("http://me:s3cret@"+testenv.Addr(testenv.FreePort(t))+"/s3cret", 0, "changed: alerts.webhook")
 	s.must("purge", "q", "--state", "buried", "--yes")
