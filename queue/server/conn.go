@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/beanrow/beanrow/internal/eager"
 	"github.com/beanrow/beanrow/queue/bundled"
 )
 
@@ -30,6 +31,7 @@ type conn struct {
 	*server
 	ctx     context.Context
 	socket  net.Conn
+	reader  io.Reader // of the socket, for commands
 	session *bundled.Session
 
 	buffer []byte
@@ -43,6 +45,10 @@ type conn struct {
 
 func (s *server) serve(ctx context.Context, socket net.Conn) {
 	c := &conn{server: s, ctx: ctx, socket: socket, buffer: make([]byte, smallBuffer), granted: make(chan struct{}, 1)}
+	c.reader = socket
+	if source, ok := socket.(eager.Source); ok {
+		c.reader = eager.NewReader(source)
+	}
 	c.session = s.queue.Connect(c.wake)
 	stop := context.AfterFunc(ctx, func() {
 		_ = socket.SetWriteDeadline(time.Now().Add(farewell))
@@ -144,7 +150,7 @@ func (c *conn) read() error {
 		c.buffer = make([]byte, min(8*len(c.buffer), largeBuffer))
 	}
 	kept := copy(c.buffer, c.in)
-	n, err := c.socket.Read(c.buffer[kept:])
+	n, err := c.reader.Read(c.buffer[kept:])
 	c.in = c.buffer[:kept+n]
 	c.filled = len(c.in) == len(c.buffer)
 	return err
