@@ -33,7 +33,7 @@ func allRows() []row {
 	)
 }
 
-// headline selects the rows that have a set target. All the rows together take about an hour.
+// headline selects the rows that have a set target. The others take longer still.
 const headline = `^(stream|laravel|exec|pickup|supervisor|scale|tcp/(put|work|memory|restart))`
 
 // settings are the command's flags.
