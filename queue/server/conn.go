@@ -43,15 +43,20 @@ type conn struct {
 	producer bool
 }
 
-func (s *server) serve(ctx context.Context, socket net.Conn) {
+// admit is called in the order of arrival, so that a client's stats count each one that connected before it.
+func (s *server) admit(ctx context.Context, socket net.Conn) *conn {
 	c := &conn{server: s, ctx: ctx, socket: socket, buffer: make([]byte, smallBuffer), granted: make(chan struct{}, 1)}
 	c.reader = socket
 	if source, ok := socket.(eager.Source); ok {
 		c.reader = eager.NewReader(source)
 	}
 	c.session = s.queue.Connect(c.wake)
-	stop := context.AfterFunc(ctx, func() {
-		_ = socket.SetWriteDeadline(time.Now().Add(farewell))
+	return c
+}
+
+func (c *conn) serve() {
+	stop := context.AfterFunc(c.ctx, func() {
+		_ = c.socket.SetWriteDeadline(time.Now().Add(farewell))
 		c.wake()
 	})
 	c.trace("a client connected")
@@ -62,9 +67,9 @@ func (s *server) serve(ctx context.Context, socket net.Conn) {
 	c.trace("a client left")
 	stop()
 	c.session.Close()
-	_ = socket.Close()
+	_ = c.socket.Close()
 	if c.producer {
-		s.producers.Add(-1)
+		c.producers.Add(-1)
 	}
 }
 

@@ -120,7 +120,7 @@ func TestBodyThatLacksOnlyItsEndCountsAgainstMaxMemory(t *testing.T) {
 	// A pipe has no buffer, so the write returns only when the server is waiting for the last byte.
 	ours, theirs := net.Pipe()
 	var serving sync.WaitGroup
-	serving.Go(func() { (&server{Options: Options{Logger: slog.Default()}, queue: f.queue}).serve(t.Context(), theirs) })
+	serving.Go((&server{Options: Options{Logger: slog.Default()}, queue: f.queue}).admit(t.Context(), theirs).serve)
 	defer serving.Wait()
 	defer ours.Close()
 	_, err := io.WriteString(ours, "put 0 0 60 900000\r\n"+strings.Repeat("x", 900_000)+"\r")

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -233,4 +234,15 @@ func FuzzConnection(f *testing.F) {
 			t.Fatalf("the connection left %+v", facts)
 		}
 	})
+}
+
+func TestStatsCountASilentClientThatConnectedEarlier(t *testing.T) {
+	t.Parallel()
+	f := start(t, bundled.Options{})
+	for connected := 2; connected <= 200; connected += 2 {
+		f.dial()
+		if got := f.dial().stat("stats-tube default", "current-using"); got != strconv.Itoa(connected) {
+			t.Fatalf("got %s clients, want %d", got, connected)
+		}
+	}
 }

@@ -85,9 +85,10 @@ func (s *server) accept(ctx context.Context, l net.Listener) error {
 		case err == nil:
 			s.connections.Add(1)
 			s.total.Add(1)
+			c := s.admit(ctx, socket)
 			s.running.Go(func() {
 				defer s.connections.Add(-1)
-				s.serve(ctx, socket)
+				c.serve()
 			})
 		case ctx.Err() != nil:
 			return nil
