@@ -47,14 +47,7 @@ func TestOutOfProcessesSpendsNoAttempt(t *testing.T) {
 	})
 	s.must("status")
 	s.write("go", "")
-	var want []string
-	for _, n := range numbers(120) {
-		want = append(want, n+" 1")
-	}
-	s.wantEachOnce(s.awaitLines("runs", 120), want)
-	if pool := i.awaitDrained("q"); pool.Counts.Done != 120 {
-		s.Fatalf("counts %+v", pool.Counts)
-	}
+	i.wantFirstAttempts("q", 120)
 	i.stop()
 }
 

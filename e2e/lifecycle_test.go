@@ -229,12 +229,18 @@ func TestOutOfDescriptorsSpendsNoAttempt(t *testing.T) {
 	s.put("q", numbers(40)...)
 	i.awaitLog("raise the limit on open files")
 	s.write("go", "")
+	i.wantFirstAttempts("q", 40)
+}
+
+// wantFirstAttempts waits for so many numbered jobs, each of which must be done by its first attempt.
+func (i *instance) wantFirstAttempts(name string, jobs int) {
+	i.site.Helper()
 	var want []string
-	for _, n := range numbers(40) {
+	for _, n := range numbers(jobs) {
 		want = append(want, n+" 1")
 	}
-	s.wantEachOnce(s.awaitLines("runs", 40), want)
-	if pool := i.awaitDrained("q"); pool.Counts.Done != 40 {
-		s.Fatalf("counts %+v", pool.Counts)
+	i.site.wantEachOnce(i.site.awaitLines("runs", jobs), want)
+	if pool := i.awaitDrained(name); int(pool.Counts.Done) != jobs {
+		i.site.Fatalf("counts %+v", pool.Counts)
 	}
 }
