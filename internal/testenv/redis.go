@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -36,24 +37,55 @@ func RedisCLI(t testing.TB, s *Server, args ...string) string {
 func RedisCluster(t testing.TB, flags ...func() []string) []*Server {
 	t.Helper()
 	var nodes []*Server
-	var meet []string
-	for _, slots := range [][2]string{{"0", "5460"}, {"5461", "10922"}, {"10923", "16383"}} {
-		bus := strconv.Itoa(FreePort(t))
-		settings := []string{
-			"--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-announce-ip", "127.0.0.1",
-			"--cluster-require-full-coverage", "no",
-		}
+	for i, slots := range [][2]string{{"0", "5460"}, {"5461", "10922"}, {"10923", "16383"}} {
+		var settings []string
 		for _, more := range flags {
 			settings = append(settings, more()...)
 		}
-		node := Redis(t, settings...)
+		node := clusterNode(t, settings...)
 		RedisCLI(t, node, "cluster", "addslotsrange", slots[0], slots[1])
-		if meet == nil {
-			meet = append(append([]string{"cluster", "meet"}, strings.Split(node.Addr, ":")...), bus)
-		} else {
-			RedisCLI(t, node, meet...)
-		}
+		// Nodes with equal epochs settle that among themselves later, and a failover meanwhile can lose to its old master.
+		RedisCLI(t, node, "cluster", "set-config-epoch", strconv.Itoa(i+1))
 		nodes = append(nodes, node)
+	}
+	form(t, nodes)
+	return nodes
+}
+
+// RedisClusterReplica adds a replica of the first node to a cluster, and waits until it could take that node's place.
+func RedisClusterReplica(t testing.TB, nodes []*Server) *Server {
+	t.Helper()
+	replica := clusterNode(t)
+	form(t, append(slices.Clone(nodes), replica))
+	if answer := RedisCLI(t, replica, "cluster", "replicate", RedisCLI(t, nodes[0], "cluster", "myid")); answer != "OK" {
+		t.Fatal(answer)
+	}
+	for _, node := range nodes {
+		Eventually(t, "each node knows the replica's role", func() bool {
+			return strings.Contains(RedisCLI(t, node, "cluster", "nodes"), " slave ")
+		})
+	}
+	return replica
+}
+
+func clusterNode(t testing.TB, flags ...string) *Server {
+	t.Helper()
+	return Redis(t, append([]string{
+		"--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(FreePort(t)), "--cluster-announce-ip", "127.0.0.1",
+		"--cluster-require-full-coverage", "no", "--repl-diskless-sync-delay", "0",
+	}, flags...)...)
+}
+
+// form introduces the nodes, and waits until each knows the owner of each slot. That news travels later than a node's
+// name does, and a replica that is promoted without it claims no slot.
+func form(t testing.TB, nodes []*Server) {
+	t.Helper()
+	for i, node := range nodes {
+		host, port, _ := strings.Cut(node.Addr, ":")
+		bus := strings.Fields(RedisCLI(t, node, "config", "get", "cluster-port"))[1]
+		for _, earlier := range nodes[:i] {
+			RedisCLI(t, earlier, "cluster", "meet", host, port, bus)
+		}
 	}
 	for _, node := range nodes {
 		Eventually(t, "the cluster has formed", func() bool {
@@ -61,7 +93,6 @@ func RedisCluster(t testing.TB, flags ...func() []string) []*Server {
 			return strings.Contains(info, "cluster_state:ok") && strings.Contains(info, "cluster_slots_ok:16384")
 		})
 	}
-	return nodes
 }
 
 // RedisSentinel starts a master, its replica, and a sentinel that knows them as "jobs" and is quick to fail over.

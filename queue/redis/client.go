@@ -148,6 +148,9 @@ func (q *Queue) explain(err error) error {
 	if strings.Contains(text, "UNKNOWN_COMMAND") {
 		return fmt.Errorf("%s: this server speaks beanstalkd, not Redis; start the URL with beanstalkd://", q.url)
 	}
+	if q.url.Cluster && strings.Contains(text, "MOVED") {
+		return fmt.Errorf("%s: %s; the nodes do not agree on which of them has this tube", q.url, text)
+	}
 	for _, entry := range advice {
 		if strings.Contains(text, entry[0]) {
 			return fmt.Errorf("%s: %s; %s", q.url, strings.TrimRight(text, ". "), entry[1])

@@ -46,18 +46,8 @@ func TestFrozenNodeHoldsUpNoDueJobOfAnother(t *testing.T) {
 
 func TestReplicaOfAClusterNodeTakesOverItsJobsAndLeases(t *testing.T) {
 	t.Parallel()
-	nodes := testenv.RedisCluster(t, func() []string { return []string{"--repl-diskless-sync-delay", "0"} })
-	master, bus := nodes[0], strconv.Itoa(testenv.FreePort(t))
-	replica := testenv.Redis(t, "--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-announce-ip", "127.0.0.1",
-		"--cluster-require-full-coverage", "no")
-	for _, node := range nodes {
-		testenv.RedisCLI(t, node, append(append([]string{"cluster", "meet"}, strings.Split(replica.Addr, ":")...), bus)...)
-	}
-	id := testenv.RedisCLI(t, master, "cluster", "myid")
-	testenv.Eventually(t, "the replica follows", func() bool {
-		return testenv.RedisCLI(t, replica, "cluster", "replicate", id) == "OK"
-	})
-
+	nodes := testenv.RedisCluster(t)
+	master, replica := nodes[0], testenv.RedisClusterReplica(t, nodes)
 	q := open(t, "redis+cluster://"+master.Addr, redis.Options{})
 	queuetest.Put(t, q, "b", "held", "ready")
 	holder := queuetest.Consume(t, q, "b")

@@ -42,6 +42,11 @@ func inBothLayouts(t *testing.T, check func(t *testing.T, s setting), flags ...s
 // persist repeats a call after errors, as the supervisor does, and returns its final word.
 func persist(t *testing.T, call func() error) (err error) {
 	t.Helper()
+	defer func() {
+		if t.Failed() {
+			t.Logf("the last answer: %v", err)
+		}
+	}()
 	testenv.Eventually(t, "the queue answers", func() bool {
 		err = call()
 		return err == nil || errors.Is(err, queue.ErrLeaseLost)
