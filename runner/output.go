@@ -1,11 +1,9 @@
 package runner
 
 import (
-	"errors"
 	"os"
-	"sync"
 	"sync/atomic"
-	"syscall"
+	"time"
 )
 
 // Output receives what a process and its descendants print. It must not keep a chunk.
@@ -20,8 +18,9 @@ type Output interface {
 
 // SyncOutput returns once all that has been printed so far has reached the Output.
 func (p *Process) SyncOutput() {
+	now := time.Now()
 	for _, pump := range p.pumps {
-		pump.sync()
+		pump.sync(now)
 	}
 }
 
@@ -36,62 +35,4 @@ func startOutput(output Output, stdout, stderr *os.File) []*pump {
 		}
 	}
 	return []*pump{startPump(stdout, output.Stdout, onClose), startPump(stderr, output.Stderr, onClose)}
-}
-
-// A chunk holds all that a pipe of the default size can. Pumps borrow one only while there is something to read.
-type chunk [64 << 10]byte
-
-var chunks = sync.Pool{New: func() any { return new(chunk) }}
-
-// pump passes on what arrives in a pipe.
-type pump struct {
-	mu   sync.Mutex // held from a read until its bytes are passed on, which keeps them in order
-	fd   int        // -1 once the pipe is closed
-	sink func([]byte)
-}
-
-func startPump(pipe *os.File, sink func([]byte), onClose func()) *pump {
-	p := &pump{sink: sink}
-	raw, _ := pipe.SyscallConn() // fails only for a nil file
-	_ = raw.Control(func(fd uintptr) { p.fd = int(fd) })
-	go func() {
-		_ = raw.Read(func(uintptr) (ended bool) {
-			for {
-				if n, err := p.move(); n <= 0 {
-					return !errors.Is(err, syscall.EAGAIN)
-				}
-			}
-		})
-		p.mu.Lock()
-		p.fd = -1
-		p.mu.Unlock()
-		_ = pipe.Close()
-		onClose()
-	}()
-	return p
-}
-
-// move passes on one chunk without waiting for it.
-func (p *pump) move() (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.fd < 0 {
-		return 0, nil
-	}
-	buffer := chunks.Get().(*chunk)
-	defer chunks.Put(buffer)
-	n, err := syscall.Read(p.fd, buffer[:])
-	if n > 0 {
-		p.sink(buffer[:n])
-	}
-	return n, err
-}
-
-// sync empties the pipe. It is bounded by the largest size of a pipe, because a background child may print for ever.
-func (p *pump) sync() {
-	for range 16 {
-		if n, _ := p.move(); n < len(chunk{}) {
-			return
-		}
-	}
 }

@@ -39,6 +39,12 @@ func (o *transcript) text() string {
 	return o.stdout.String() + "|" + o.stderr.String()
 }
 
+func (o *transcript) size() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.stdout.Len()
+}
+
 type patient struct{}
 
 func (patient) Tick() time.Duration { return time.Second }
@@ -93,6 +99,33 @@ func TestLinesComeBeforeTheExitAndLongOnesAreCut(t *testing.T) {
 	if _, err := p.Channel.ReadLine(patient{}); !errors.Is(err, ErrExited) || p.Channel.Unread() {
 		t.Fatalf("after the last line: %v, unread %v", err, p.Channel.Unread())
 	}
+}
+
+// Quick exchanges make the pumps stop watching. They must be back for a flood, and for output that no sync follows.
+func TestOutputKeepsFlowingAfterQuickExchanges(t *testing.T) {
+	const script = `while read -r size; do printf "%0${size}d" 0; echo next >&3; done; echo last >&2; exec sleep 600`
+	p, output := shell(t, script, Spec{Talk: Converse})
+	total := 0
+	for i := range 600 {
+		size := 10
+		if i%200 == 100 {
+			size = 1 << 20
+		}
+		if err := p.Channel.Send(patient{}, []byte(strconv.Itoa(size)), nil); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := p.Channel.ReadLine(patient{}); err != nil {
+			t.Fatal(err)
+		}
+		p.SyncOutput()
+		if total += size; output.size() != total {
+			t.Fatalf("%d bytes have arrived after exchange %d, want %d", output.size(), i, total)
+		}
+	}
+	p.Channel.CloseInput()
+	testenv.Eventually(t, "the last line arrives", func() bool { return strings.HasSuffix(output.text(), "|last\n") })
+	<-p.Stop(syscall.SIGKILL, 0)
+	<-output.closed
 }
 
 func TestChildOfAKilledWrapperDoesNotCarryOn(t *testing.T) {
