@@ -21,16 +21,18 @@ import (
 // laravelMode runs an app's own queue:work through the bridge in sdk/php/laravel.
 //
 // PHP reads the bridge from stdin, so there is no file that the pool's user could fail to read or that another could
-// change, and a program that a job starts finds stdin at its end. The bridge speaks the stream protocol on descriptors
-// 3 and 4, with the additions in laravelRun. On descriptor 5 it writes notices, also while it holds no job.
+// change, and a program that a job starts finds stdin at its end. The bridge says "next" on descriptor 3 and reads
+// its jobs from descriptor 4. All else goes to descriptor 5, where it need not wake beanrow: the words in laravelRun,
+// and notices, which also come while it holds no job.
 type laravelMode struct{ streamMode }
 
 const laravelHint = `laravel mode runs a command such as "php artisan queue:work"; another program needs "mode: daemon"`
 
-// bridge is what a worker has learnt from its notices. It is guarded by the pool's lock.
+// bridge is what a worker has learnt from descriptor 5. It is guarded by the pool's lock.
 type bridge struct {
 	settings laravelSettings
-	err      error // why the settings cannot be used
+	err      error  // why the settings cannot be used
+	words    []byte // lines about the job, which its run has yet to hear
 }
 
 // notice is one line of JSON. The first has only the settings; each later one says which jobs the worker wants now.
@@ -70,11 +72,15 @@ func (laravelMode) start(w *worker) (err error) {
 	w.bridge, w.spec.Input = &bridge{}, php.Bridge()
 	w.spec.Replies = func(chunk []byte) {
 		unfinished = append(unfinished, chunk...)
-		for bytes.IndexByte(unfinished, '\n') >= 0 {
-			var line []byte
-			line, unfinished, _ = bytes.Cut(unfinished, []byte{'\n'})
-			w.takeNotice(line)
+		whole := bytes.LastIndexByte(unfinished, '\n') + 1
+		for line := range bytes.Lines(unfinished[:whole]) {
+			if line[0] == '{' {
+				w.takeNotice(line)
+			} else {
+				w.keepWord(line)
+			}
 		}
+		unfinished = slices.Delete(unfinished, 0, whole)
 	}
 	return w.spawn(runner.Script)
 }
@@ -119,6 +125,21 @@ func (laravelMode) boot(w *worker) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return w.bridge.err
+}
+
+// keepWord takes the lock itself.
+func (w *worker) keepWord(line []byte) {
+	w.slot.pool.mu.Lock()
+	defer w.slot.pool.mu.Unlock()
+	w.bridge.words = append(w.bridge.words, line...)
+}
+
+// takeWords takes the lock itself.
+func (w *worker) takeWords() (words []byte) {
+	w.slot.pool.mu.Lock()
+	defer w.slot.pool.mu.Unlock()
+	words, w.bridge.words = w.bridge.words, nil
+	return words
 }
 
 // takeNotice takes the lock itself. The bridge writes a notice before the line that depends on it, so whoever has read

@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/supervisor/policy"
@@ -41,28 +42,6 @@ type laravelRun struct {
 // could choose "all".
 var failedID = regexp.MustCompile(`^[0-9a-fA-F][0-9a-fA-F-]{0,63}$`)
 
-// payload is what beanrow reads of a Laravel job. An app may have put any type in any field.
-type payload struct {
-	Job, DisplayName, Timeout any
-}
-
-// readPayload skips the job's data, which may be large, where Laravel has put it after the rest. Whether the body is a
-// payload at all is for the bridge to say.
-func readPayload(body []byte) (job payload) {
-	if head, _, found := bytes.Cut(body, []byte(`,"data":`)); found {
-		var first struct {
-			payload
-			Timeout json.RawMessage // which tells null from a timeout that is yet to come
-		}
-		if json.Unmarshal(append(slices.Clip(head), '}'), &first) == nil &&
-			json.Unmarshal(first.Timeout, &first.payload.Timeout) == nil {
-			return first.payload
-		}
-	}
-	_ = json.Unmarshal(body, &job)
-	return job
-}
-
 // death is how a job ended its worker. It is kept until another worker has told Laravel.
 type death struct {
 	Reason   string `json:"reason"`
@@ -76,33 +55,42 @@ func (laravelMode) run(r *run) {
 		r.decide(policy.Failed("the job was lost before it ran"))
 		return
 	}
-	fields := fmt.Appendf(nil, " %d %s", info.Attempt, url.PathEscape(info.Tube))
+	fields := strconv.AppendInt(append(make([]byte, 0, 64), ' '), int64(info.Attempt), 10)
+	fields = append(append(fields, ' '), url.PathEscape(info.Tube)...)
 	if r.death != nil {
 		report, _ := json.Marshal(r.death)
 		fields = append(append(fields, ' '), report...)
 	}
 	l := &laravelRun{run: r}
-	l.prepare(readPayload(r.job.Body))
-	r.converse(l, fields)
+	l.prepare()
+	if !r.converse(l, fields) {
+		return
+	}
+	if l.catchUp(); l.gone != nil {
+		l.awaitEnd()
+	}
+	l.conclude()
 }
 
 // prepare names the job and sets its limit. Laravel's alarm cannot break into a blocking call, so kill_after later
 // comes a KILL. No other signal would do: Laravel takes TERM to mean that the job may go on.
-func (l *laravelRun) prepare(job payload) {
+//
+// An app may have put any type in any field, and whether the body is a payload at all is for the bridge to say. A
+// search ends at its field, so it does not read the job's data, which comes later and may be large.
+func (l *laravelRun) prepare() {
 	p := l.slot.pool
-	name, _ := job.DisplayName.(string)
-	handler, _ := job.Job.(string)
-	class := policy.OneLine(cmp.Or(name, handler))
+	class := gjson.GetBytes(l.job.Body, "displayName").Str
+	if class == "" {
+		class = gjson.GetBytes(l.job.Body, "job").Str
+	}
+	class = policy.OneLine(class)
 	p.mu.Lock()
 	settings := l.worker.bridge.settings
 	l.class = class
 	p.mu.Unlock()
 
-	switch own := job.Timeout.(type) {
-	case float64:
-		settings.Timeout = own
-	case string:
-		settings.Timeout, _ = strconv.ParseFloat(own, 64)
+	if own := gjson.GetBytes(l.job.Body, "timeout"); own.Type == gjson.Number || own.Type == gjson.String {
+		settings.Timeout = own.Float()
 	}
 	l.limit = max(seconds(settings.Timeout), 0)
 	allowed := l.limit + l.cfg.KillAfter
@@ -115,7 +103,7 @@ func (l *laravelRun) prepare(job payload) {
 
 // Tick adds to what each run needs.
 func (l *laravelRun) Tick() time.Duration {
-	if l.decided && l.verdict.Action == queue.Delete {
+	if l.catchUp(); l.decided && l.verdict.Action == queue.Delete {
 		l.settle() // the job has deleted itself and goes on
 	}
 	if l.cfg.Interrupt && !l.interrupted && l.unwanted() {
@@ -140,24 +128,38 @@ func (l *laravelRun) unwanted() bool {
 }
 
 func (l *laravelRun) hear(line []byte) (idle bool) {
+	if string(line) == "next" {
+		return l.gone == nil
+	}
+	l.process.SyncOutput()
+	l.catchUp() // a verdict that came first stands
+	l.breach(fmt.Errorf(`it wrote %.60q, where "next" belongs`, line))
+	return false
+}
+
+// catchUp acts on the words that have arrived, and reports whether there were any. After a sync, that is all of them.
+func (l *laravelRun) catchUp() bool {
+	words := l.worker.takeWords()
+	for line := range bytes.Lines(words) {
+		l.heed(line)
+	}
+	return len(words) > 0
+}
+
+func (l *laravelRun) heed(line []byte) {
 	word, rest := policy.CutWord(line)
 	var verdict policy.Verdict
 	var err error
 	switch string(word) {
-	case "next":
-		if idle = l.gone == nil; idle {
-			l.conclude()
-		}
-		return idle
 	case "pass", "take":
 		l.untaken = string(word) == "pass"
-		return false
+		return
 	case "timeout":
 		l.fatal = cmp.Or(l.fatal, "timeout")
-		return false
+		return
 	case "fatal":
 		l.lastWords = string(rest)
-		return false
+		return
 	case "release":
 		verdict, err = policy.ParseVerdict(append([]byte("defer "), rest...))
 		verdict.Spent = true
@@ -172,12 +174,11 @@ func (l *laravelRun) hear(line []byte) (idle bool) {
 	}
 	if err != nil {
 		l.breach(err)
-		return false
+		return
 	}
 	if l.said = &verdict; verdict.Action == queue.Delete {
 		l.decide(verdict)
 	}
-	return false
 }
 
 // conclude lets the bridge's last verdict stand. Even after a stop has cut in, a job that Laravel has finished with
@@ -195,7 +196,7 @@ func (l *laravelRun) conclude() {
 // mourn deals with a worker that has ended. If its job ended it, the job stays held for a fresh worker to report.
 func (l *laravelRun) mourn(heard bool) {
 	exit := l.awaitEnd()
-	if l.untaken || l.unread(heard) {
+	if heard = l.catchUp() || heard; l.untaken || l.unread(heard) {
 		return
 	}
 	if l.lastWords != "" || l.said == nil {

@@ -102,11 +102,11 @@ type listener interface {
 }
 
 // converse sends the job, with any further fields in its header, and listens until the worker is idle or gone.
-func (r *run) converse(l listener, fields []byte) {
+func (r *run) converse(l listener, fields []byte) (idle bool) {
 	r.process, r.output = r.worker.process.Load(), r.worker.output
 	r.output.tag(r.job.ID)
 	heard, err := false, r.sendJob(l, fields)
-	for idle := false; err == nil && !idle; {
+	for err == nil && !idle {
 		var line []byte
 		if line, err = r.process.Channel.ReadLine(l); err == nil {
 			heard, idle = true, l.hear(line)
@@ -117,6 +117,7 @@ func (r *run) converse(l listener, fields []byte) {
 	}
 	r.process.SyncOutput()
 	r.output.tag("")
+	return idle
 }
 
 func (r *run) sendJob(ticker runner.Ticker, fields []byte) error {

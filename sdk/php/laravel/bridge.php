@@ -126,7 +126,7 @@ final class Bridge
 
     private function refuse(string $why): void
     {
-        $this->link->say("error $why");
+        $this->link->call("error $why");
         exit(1);
     }
 
@@ -186,7 +186,7 @@ final class Bridge
             $this->want([], $this->whyPaused() ?? 'the app has paused its worker');
             if ($this->ask() !== null) {
                 $this->link->say('pass');
-                $this->link->say('next');
+                $this->link->call('next');
             }
         }
     }
@@ -197,7 +197,7 @@ final class Bridge
         $this->conclude();
         if ($this->owesNext) {
             $this->owesNext = false;
-            $this->link->say('next');
+            $this->link->call('next');
         }
         $frame = $this->link->receive();
         if ($this->link->closed) {

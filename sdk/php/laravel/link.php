@@ -23,7 +23,7 @@ final class Link
     public bool $closed = false;
 
     /** @var resource */
-    private $lines;
+    private $calls;
 
     /** @var resource */
     private $frames;
@@ -33,18 +33,30 @@ final class Link
 
     public function __construct()
     {
-        $this->lines = @fopen('php://fd/3', 'wb');
+        $this->calls = @fopen('php://fd/3', 'wb');
         $this->frames = @fopen('php://fd/4', 'rb');
         $this->notices = @fopen('php://fd/5', 'wb');
-        if (!$this->lines || !$this->frames || !$this->notices) {
+        if (!$this->calls || !$this->frames || !$this->notices) {
             error_log('a program in front of php has closed the descriptors to beanrow; in place of sudo, set "user"');
             exit(1);
         }
     }
 
+    /** Wakes beanrow with a line that needs an answer. */
+    public function call(string $line): void
+    {
+        fwrite($this->calls, self::oneLine($line));
+    }
+
+    /** Leaves word of the job for beanrow, which gets it even if this process is killed. */
     public function say(string $line): void
     {
-        fwrite($this->lines, strtr(substr($line, 0, 2000), "\r\n", '  ') . "\n");
+        fwrite($this->notices, self::oneLine($line));
+    }
+
+    private static function oneLine(string $text): string
+    {
+        return strtr(substr($text, 0, 2000), "\r\n", '  ') . "\n";
     }
 
     /** @param array<string, mixed> $notice */

@@ -36,11 +36,11 @@ trait Pausing
             $this->want($pause === null ? $this->openTubes() : [], $pause ?? 'queue:pause');
         } catch (Throwable $e) {
             $this->want([], 'the app cannot tell whether it is paused');
-            $this->link->say('next');
+            $this->link->call('next');
             throw $e;
         }
         $admitted = $pause === null && !in_array($this->connection->queues[$frame->tube] ?? '', $this->paused, true);
-        $this->link->say($admitted ? 'take' : 'next');
+        $admitted ? $this->link->say('take') : $this->link->call('next');
         return $admitted;
     }
 
