@@ -27,6 +27,17 @@ func TestAsProcessOneItReapsOrphansAndObeysSignals(t *testing.T) {
 	s.wantText(s.read("runs"), "stopped d/0")
 }
 
+func TestWorkersTimersAreAsExactAsAnyProgramsAre(t *testing.T) {
+	s := newSite(t)
+	usual, err := os.ReadFile("/proc/self/timerslack_ns")
+	s.check(err)
+	s.configure("pools: {q: {command: [sh, -c, 'cat /proc/self/timerslack_ns >> runs'], numprocs: 4}}")
+	s.run()
+	s.put("q", numbers(20)...)
+	s.awaitLines("runs", 20)
+	s.wantLines("runs", slices.Repeat([]string{strings.TrimSpace(string(usual))}, 20)...)
+}
+
 func TestOutOfProcessesSpendsNoAttempt(t *testing.T) {
 	s := newSite(t)
 	if os.Geteuid() != 0 {

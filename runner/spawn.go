@@ -130,6 +130,7 @@ var spawners = sync.OnceValue(func() chan<- func() {
 	for range min(runtime.GOMAXPROCS(0), 8) {
 		go func() {
 			runtime.LockOSThread()
+			dropSlack()
 			for request := range requests {
 				request()
 			}

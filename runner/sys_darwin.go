@@ -3,6 +3,7 @@ package runner
 import (
 	"os"
 	"syscall"
+	"time"
 )
 
 // pendingBytes is FIONREAD, the ioctl that counts the bytes waiting in a pipe.
@@ -14,6 +15,9 @@ func groupAttr() *syscall.SysProcAttr {
 
 // widen does nothing, because pipes grow by themselves here.
 func widen(*os.File) {}
+
+func timerSlack() time.Duration   { return 0 }
+func setTimerSlack(time.Duration) {}
 
 // BecomeSubreaper does nothing: on macOS, launchd adopts every orphan.
 func BecomeSubreaper() error { return nil }

@@ -18,6 +18,7 @@ func ReserveThreads(count int) {
 		go func() {
 			runtime.LockOSThread()
 			defer runtime.UnlockOSThread()
+			dropSlack()
 			locked.Done()
 			locked.Wait()
 		}()

@@ -77,12 +77,13 @@ func startWard() (pid int, lifeline net.Conn, err error) {
 	if lifeline, err = connect(ends[0]); err != nil {
 		return 0, nil, err
 	}
-	pid, err = syscall.ForkExec(program, os.Args, &syscall.ProcAttr{
+	attr := &syscall.ProcAttr{
 		Env:   append(os.Environ(), marker+"=1"),
 		Files: []uintptr{0, 1, 2, lifelineFD: uintptr(ends[1])},
 		// In a session of its own, neither it nor its workers hear the terminal's Ctrl-C or a kill of our group.
 		Sys: &syscall.SysProcAttr{Setsid: true},
-	})
+	}
+	runner.WithSlack(func() { pid, err = syscall.ForkExec(program, os.Args, attr) })
 	return pid, lifeline, err
 }
 

@@ -36,6 +36,7 @@ func Attach() (*Ward, error) {
 	if err := runner.BecomeSubreaper(); err != nil {
 		return nil, fmt.Errorf("cannot become a subreaper: %w", err)
 	}
+	runner.ExpectSlack()
 	runner.ReserveThreads(min(2*runtime.GOMAXPROCS(0)+12, 40)) // a large host may have a small limit
 	go runner.ReapOrphans(context.Background())
 
