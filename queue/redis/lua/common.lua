@@ -5,7 +5,7 @@ local clock = call('TIME')
 local now = clock[1] + clock[2] / 1e6
 
 -- Redis prints each Lua number in a command with 17 digits, which costs as much as the command does. So the scripts
--- that run for each job pass text.
+-- that run for each job pass text. They also make few copies of a body, since Lua hashes each byte of a new string.
 local function score(time)
   return string.format('%d.%06d', time, time % 1 * 1e6)
 end

@@ -28,8 +28,8 @@ local function parse(body)
   if digits and #digits < 10 and tonumber(digits) == job.attempts then return job, from, from + #digits end
 end
 
-local function with_attempts(body, from, to, attempts)
-  return body:sub(1, from - 1) .. string.format('%d', attempts) .. body:sub(to)
+local function with_attempts(body, from, to, attempts, mark)
+  return body:sub(1, from - 1) .. string.format('%d', attempts) .. body:sub(to) .. (mark or '')
 end
 
 local function id_of(job, body, from, to)
@@ -94,12 +94,12 @@ local function take(t, mark, expiry)
     local body, lease = unmarked(entry), nil
     local job, from, to = parse(body)
     if job then
-      lease = with_attempts(body, from, to, job.attempts + 1) .. mark
+      lease = with_attempts(body, from, to, job.attempts + 1, mark)
       call('ZADD', t.leases, expiry, lease)
     else
       bury(t, entry, NOT_A_PAYLOAD, '')
     end
-    call('LPOP', t.ready)
+    call('LTRIM', t.ready, '1', '-1')
     call('LPOP', t.index)
     if job then
       local birth = tonumber(job.createdAt)

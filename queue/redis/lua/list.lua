@@ -68,7 +68,7 @@ local function take(t, mark, expiry)
   if id then call('ZREM', t.index, id) else id = new_id(sum) end
   store(t, id, body, '1')
   call('ZADD', t.leases, expiry, id .. mark)
-  call('RPOP', t.ready)
+  call('LTRIM', t.ready, '0', '-2')
   return id .. mark, id, body, 1, put_at or born(id), put_at
 end
 

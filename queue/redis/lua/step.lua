@@ -8,61 +8,61 @@ local receipt, serial, action, mark = KEYS[1], tonumber(ARGV[1]), ARGV[2], ARGV[
 local expiry, source_at = score(now + ARGV[4]), tonumber(ARGV[5])
 local EMPTY, STOCKED, OVERTAKEN, FAILED = 0, 1, 2, 3
 
-local function reply(ours, t, lease, id, body, attempt, birth, ready_at)
+local function reply(t, lease, id, body, attempt, birth, ready_at)
   return {
-    ours, stocked(t) and STOCKED or EMPTY, '', lease, id, body, attempt, lease and (now - birth) * 1000,
+    1, stocked(t) and STOCKED or EMPTY, '', lease, id, body, attempt, lease and (now - birth) * 1000,
     ready_at and math.max((now - ready_at) * 1000, 1) or 0,
   }
 end
 
-local function take_next(ours, t)
+local function take_next(t)
   for at = source_at + 8, #KEYS do
-    if call('EXISTS', KEYS[at]) == 1 then return {ours, OVERTAKEN, tostring(at - source_at - 8)} end
+    if call('EXISTS', KEYS[at]) == 1 then return {1, OVERTAKEN, tostring(at - source_at - 8)} end
   end
   local lease, id, body, attempt, birth, ready_at = take(t, mark, expiry)
   if not lease and promote(t) then lease, id, body, attempt, birth, ready_at = take(t, mark, expiry) end
-  return reply(ours, t, lease, id, body, attempt, birth, ready_at)
+  return reply(t, lease, id, body, attempt, birth, ready_at)
 end
 
--- The receipt holds the serial number of the last request, negated if its lease was lost.
-local last = tonumber(call('GETDEL', receipt)) or 0
-if math.abs(last) >= serial then
-  call('SET', receipt, last, 'EX', 600)
-  local ours = last > 0 and 1 or 0
-  if math.abs(last) == serial and source_at > 0 then
-    -- This request has run, and its reply was lost. The job that it took is the one with its mark.
-    local t = tube_at(source_at)
-    for _, lease in ipairs(call('ZRANGE', t.leases, 0, -1)) do
-      if lease:sub(-MARK) == mark then
-        call('ZADD', t.leases, expiry, lease)
-        return reply(ours, t, lease, retaken(t, lease))
-      end
-    end
-  end
-  return {ours, STOCKED, ''}
-end
-
-if action ~= '' then
-  local t, lease = tube_at(2), ARGV[6]
-  if action == 'delete' then
-    if call('ZREM', t.leases, lease) == 0 then serial = -serial end
-  elseif not call('ZSCORE', t.leases, lease) then
-    serial = -serial
-  end
-  if serial > 0 then
-    settle(t, lease, action, tonumber(ARGV[7]), ARGV[8], ARGV[9])
-    if action ~= 'delete' then
-      call('ZREM', t.leases, lease)
-    elseif call('INCR', t.deleted) % 1024 == 1 then
-      call('EXPIRE', t.deleted, 7 * 86400)
+-- recover answers with the job that this request took when it first ran, which is the one with its mark.
+local function recover(t)
+  for _, lease in ipairs(call('ZRANGE', t.leases, 0, -1)) do
+    if lease:sub(-MARK) == mark then
+      call('ZADD', t.leases, expiry, lease)
+      return reply(t, lease, retaken(t, lease))
     end
   end
 end
-call('SET', receipt, serial < 0 and serial or ARGV[1], 'EX', '600')
-if serial < 0 then return {0, STOCKED, ''} end
-if source_at == 0 then return {1, STOCKED, ''} end
 
+-- A request is sent again when its reply is lost. The receipt holds the serial number of the last one that has run,
+-- negated if its lease was lost. The usual request, which ends one lease and begins another, needs none: the leases tell.
+local function leave_receipt(number)
+  call('SET', receipt, number, 'EX', '600')
+end
+
+local t, lease = tube_at(2), ARGV[6]
+local source = source_at == 2 and t or source_at > 0 and tube_at(source_at)
+local deleted = action == 'delete' and call('ZREM', t.leases, lease) == 1
+if not deleted then
+  local last = tonumber(call('GETDEL', receipt)) or 0
+  if math.abs(last) >= serial or action == 'delete' or action ~= '' and not call('ZSCORE', t.leases, lease) then
+    local recovered = source and recover(source)
+    if math.abs(last) < serial then last = recovered and serial or -serial end
+    leave_receipt(last)
+    return recovered or {last > 0 and 1 or 0, STOCKED, ''}
+  end
+end
+
+if action ~= '' then settle(t, lease, action, tonumber(ARGV[7]), ARGV[8], ARGV[9]) end
+if deleted then
+  if call('INCR', t.deleted) % 1024 == 1 then call('EXPIRE', t.deleted, 7 * 86400) end
+elseif action ~= '' then
+  call('ZREM', t.leases, lease)
+end
+
+local ok, result = true, {1, STOCKED, ''}
+if source then ok, result = pcall(take_next, source) end
 -- The settling stands even if the other tube is broken.
-local ok, result = pcall(take_next, 1, tube_at(source_at))
-if ok then return result end
-return {1, FAILED, type(result) == 'table' and result.err or tostring(result)}
+if not ok then result = {1, FAILED, type(result) == 'table' and result.err or tostring(result)} end
+if not (deleted and result[4]) then leave_receipt(ARGV[1]) end
+return result
