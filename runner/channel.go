@@ -42,17 +42,22 @@ func Await(done <-chan struct{}, ticker Ticker) {
 type Channel struct {
 	process  *Process
 	to, from *os.File
-	answers  *eager.Reader // of from
-	sent     int           // bytes of the last message that entered the pipe
-	message  []byte        // reused by Send
-	buffer   []byte        // read from the pipe; the part from start on is still to be returned
-	start    int
-	widened  bool
+
+	input   syscall.RawConn // of to
+	unsent  [][]byte        // of the message, in parts
+	parts   [4][]byte       // room for unsent
+	sent    int             // bytes of the last message that entered the pipe
+	widened bool
+
+	answers *eager.Reader // of from
+	buffer  []byte        // read from the pipe; the part from start on is still to be returned
+	start   int
 }
 
 func newChannel(process *Process, to, from *os.File) *Channel {
 	c := &Channel{process: process, to: to, from: from, answers: eager.NewReader(from), buffer: make([]byte, 0, 256)}
-	c.interrupt() // so that the first wait asks its Ticker for a deadline
+	c.input, _ = to.SyscallConn() // fails only for a nil file
+	c.interrupt()                 // so that the first wait asks its Ticker for a deadline
 	return c
 }
 
@@ -73,46 +78,53 @@ func (c *Channel) resume(pipe *os.File, err error, ticker Ticker) bool {
 	return !c.process.Exited() // an exit just now had its interruption overwritten
 }
 
-// Send writes a message: a line, then the body and a newline unless the body is nil.
+// Send writes a message: a line, then the body and a newline unless the body is nil. It goes in one write if the pipe
+// has room, so that the process wakes once.
 func (c *Channel) Send(ticker Ticker, line, body []byte) error {
-	const worthCopying = 16 << 10
-	c.sent = 0
-	c.message = append(append(c.message[:0], line...), '\n')
-	if len(body) > worthCopying {
-		if !c.widened {
-			c.widened = true
-			widen(c.to)
-		}
-		return c.write(ticker, c.message, body, []byte{'\n'})
+	const roomy = 16 << 10
+	if len(body) > roomy && !c.widened {
+		c.widened = true
+		widen(c.to)
 	}
+	c.sent, c.unsent = 0, append(c.parts[:0], line, newline)
 	if body != nil {
-		c.message = append(append(c.message, body...), '\n')
+		c.unsent = append(c.unsent, body, newline)
 	}
-	return c.write(ticker, c.message)
+	defer clear(c.parts[:])
+	for {
+		err := c.input.Write(c.write)
+		if len(c.unsent) == 0 {
+			return nil
+		}
+		if !c.resume(c.to, err, ticker) {
+			return ErrExited
+		}
+	}
 }
 
-func (c *Channel) write(ticker Ticker, parts ...[]byte) error {
-	for _, part := range parts {
-		for len(part) > 0 {
-			n, err := c.to.Write(part)
-			c.sent, part = c.sent+n, part[n:]
-			if err != nil && !c.resume(c.to, err, ticker) {
-				return ErrExited
-			}
+var newline = []byte{'\n'}
+
+// write reports false if it has to wait for room. Any other failure leaves something unsent.
+func (c *Channel) write(fd uintptr) (over bool) {
+	for len(c.unsent) > 0 {
+		n, err := unix.Writev(int(fd), c.unsent)
+		if err != nil {
+			return !errors.Is(err, unix.EAGAIN)
+		}
+		for c.sent += n; len(c.unsent) > 0 && n >= len(c.unsent[0]); {
+			n, c.unsent = n-len(c.unsent[0]), c.unsent[1:]
+		}
+		if n > 0 {
+			c.unsent[0] = c.unsent[0][n:]
 		}
 	}
-	return nil
+	return true
 }
 
 // Unread reports whether the process has read nothing of the last message.
 func (c *Channel) Unread() bool {
 	waiting := 0
-	if raw, err := c.to.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			count, _ := unix.IoctlGetInt(int(fd), pendingBytes)
-			waiting = count
-		})
-	}
+	_ = c.input.Control(func(fd uintptr) { waiting, _ = unix.IoctlGetInt(int(fd), pendingBytes) })
 	return waiting >= c.sent
 }
 
