@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/coreos/go-systemd/v22/daemon"
+
 	"github.com/beanrow/beanrow/runner"
 )
 
@@ -48,7 +50,6 @@ func Attach() (*Ward, error) {
 	signal.Notify(direct, Relayed...)
 	go listen(lifeline, relayed)
 	go merge(direct, relayed, merged)
-	shedCode()
 	return &Ward{
 		Pid: os.Getppid(), Signals: merged, Watchdog: time.Duration(microseconds) * time.Microsecond, lifeline: lifeline,
 	}, nil
@@ -57,6 +58,9 @@ func Attach() (*Ward, error) {
 // Notify passes a state such as "READY=1" to systemd, if it is listening.
 func (w *Ward) Notify(state string) {
 	_, _ = fmt.Fprintln(w.lifeline, state)
+	if state == daemon.SdNotifyReady {
+		shedCode() // the start is over
+	}
 }
 
 func listen(lifeline net.Conn, relayed chan<- os.Signal) {
