@@ -13,6 +13,8 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/beanrow/beanrow/queue"
 )
 
@@ -27,7 +29,7 @@ type reasonFile struct {
 	warn   sync.Once
 
 	mu     sync.Mutex
-	known  map[uint64]burial // read when a buried job is first looked at
+	known  map[uint64][]byte // lines by id, read when a buried job is first looked at
 	older  fs.FileInfo       // as it was when known was read
 	offset int64             // how much of the newer file is in known
 }
@@ -107,7 +109,7 @@ func (f *reasonFile) refresh() {
 	// Each rotation makes another file the older one.
 	older, _ := os.Stat(f.path + ".1")
 	if f.known == nil || older != nil && (f.older == nil || !older.ModTime().Equal(f.older.ModTime())) {
-		f.known, f.older, f.offset = map[uint64]burial{}, older, 0
+		f.known, f.older, f.offset = map[uint64][]byte{}, older, 0
 		f.read(f.path+".1", 0)
 	}
 	f.offset = f.read(f.path, f.offset)
@@ -125,9 +127,8 @@ func (f *reasonFile) read(path string, offset int64) int64 {
 		if err != nil {
 			return offset
 		}
-		var b burial
-		if offset += int64(len(line)); len(line) > 1 && json.Unmarshal(line, &b) == nil {
-			f.known[b.ID] = b
+		if offset += int64(len(line)); len(line) > 1 {
+			f.known[gjson.GetBytes(line, "id").Uint()] = line // decoding them all would slow down a look at one
 		}
 	}
 }
@@ -135,7 +136,8 @@ func (f *reasonFile) read(path string, offset int64) int64 {
 func (f *reasonFile) find(job sighting) queue.Failure {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if b := f.known[job.id]; b.Tube == job.tube && b.Reserves == job.reserves && b.is(job) {
+	var b burial
+	if json.Unmarshal(f.known[job.id], &b) == nil && b.Tube == job.tube && b.Reserves == job.reserves && b.is(job) {
 		return b.Failure
 	}
 	return queue.Failure{}
