@@ -18,6 +18,7 @@ func laravelRows() (rows []row) {
 			laravelRow(bundled, external, workers, 1.7),
 			laravelRow(bundled, onRedis, workers, 2.2),
 			laravelRow(onRedis, onRedis, workers, 1.3),
+			laravelRow(external, external, workers, 0),
 		)
 	}
 	return rows

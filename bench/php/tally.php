@@ -22,7 +22,7 @@ final class Tally
 
     public function note(string $body): void
     {
-        $this->numbers[] = (int) $body;
+        $this->numbers[] = (int) substr($body, 0, 8); // PHP would read all the padding too
         $this->times[] = microtime(true);
     }
 
