@@ -108,7 +108,9 @@ var newline = []byte{'\n'}
 func (c *Channel) write(fd uintptr) (over bool) {
 	for len(c.unsent) > 0 {
 		n, err := unix.Writev(int(fd), c.unsent)
-		if err != nil {
+		if errors.Is(err, unix.EINTR) {
+			continue
+		} else if err != nil {
 			return !errors.Is(err, unix.EAGAIN)
 		}
 		for c.sent += n; len(c.unsent) > 0 && n >= len(c.unsent[0]); {

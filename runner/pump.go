@@ -18,7 +18,7 @@ var chunks = sync.Pool{New: func() any { return new(chunk) }}
 const (
 	// nap is how long a pump leaves its pipe to the syncs, and so how late it may be for a sudden flood.
 	nap = 2 * time.Millisecond
-	// trickle is the most that one read may bring if the writer is not to miss the pump.
+	// trickle is the most that may come between two syncs if the writer is not to miss the pump.
 	trickle = 16 << 10
 )
 
@@ -29,11 +29,12 @@ const (
 type pump struct {
 	sink func([]byte)
 
-	mu       sync.Mutex // held from a read until its bytes are passed on, which keeps them in order
-	fd       int        // -1 once the pipe is closed
-	synced   time.Time
-	brisk    bool // the last two syncs were less than a nap apart
-	flooding bool // the last read that brought anything was more than a trickle
+	mu      sync.Mutex // held from a read until its bytes are passed on, which keeps them in order
+	fd      int        // -1 once the pipe is closed
+	synced  time.Time
+	brisk   bool // the last two syncs were less than a nap apart
+	moved   int  // bytes since the last sync
+	flooded bool // more than a trickle came between the last two
 }
 
 func startPump(pipe *os.File, sink func([]byte), onClose func()) *pump {
@@ -50,7 +51,7 @@ func startPump(pipe *os.File, sink func([]byte), onClose func()) *pump {
 			if _ = pipe.Close(); fd < 0 {
 				return
 			}
-			for p.needless() {
+			for napping := true; napping; napping = p.needless() {
 				time.Sleep(nap)
 			}
 			pipe = os.NewFile(uintptr(fd), "pipe")
@@ -59,12 +60,17 @@ func startPump(pipe *os.File, sink func([]byte), onClose func()) *pump {
 	return p
 }
 
-// watch moves output as it arrives, and returns -1 at its end. If the pump becomes needless first, it returns another
-// descriptor for the pipe, since Go watches a File until it is closed.
+// watch moves output as it arrives, and returns -1 at its end. If the pump becomes needless first, or the kernel
+// refuses to watch, it returns another descriptor for the pipe, since Go watches a File until it is closed.
 func (p *pump) watch(pipe *os.File) (unwatched int) {
 	unwatched = -1
+	duplicate := func(fd uintptr) {
+		if another, err := unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0); err == nil {
+			unwatched = another
+		}
+	}
 	raw, _ := pipe.SyscallConn()
-	_ = raw.Read(func(fd uintptr) (over bool) {
+	refusal := raw.Read(func(fd uintptr) (over bool) {
 		n, err := p.move()
 		for n > 0 {
 			n, err = p.move()
@@ -73,17 +79,20 @@ func (p *pump) watch(pipe *os.File) (unwatched int) {
 			return true
 		}
 		if p.needless() {
-			unwatched, _ = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0)
+			duplicate(fd)
 		}
 		return unwatched >= 0
 	})
+	if refusal != nil {
+		_ = raw.Control(duplicate)
+	}
 	return unwatched
 }
 
 func (p *pump) needless() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.brisk && !p.flooding && time.Since(p.synced) < nap
+	return p.brisk && !p.flooded && p.moved <= trickle && time.Since(p.synced) < nap
 }
 
 func (p *pump) move() (int, error) {
@@ -101,7 +110,7 @@ func (p *pump) read() (int, error) {
 	defer chunks.Put(buffer)
 	n, err := syscall.Read(p.fd, buffer[:])
 	if n > 0 {
-		p.flooding = n > trickle
+		p.moved += n
 		p.sink(buffer[:n])
 	}
 	return n, err
@@ -111,10 +120,11 @@ func (p *pump) read() (int, error) {
 func (p *pump) sync(now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.brisk, p.synced = now.Sub(p.synced) < nap, now
 	for range 16 {
 		if n, _ := p.read(); n < len(chunk{}) {
-			return
+			break
 		}
 	}
+	p.brisk, p.synced = now.Sub(p.synced) < nap, now
+	p.flooded, p.moved = p.moved > trickle, 0
 }

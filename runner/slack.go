@@ -9,7 +9,7 @@ import (
 // While a Go program is busy, the runtime's monitor thread wakes every 20 µs, and each time takes a core from a
 // worker. On a virtual machine that costs quick jobs a tenth of their rate. Timer slack makes the thread wake less
 // often, but none of our code runs on it and only root may set another thread's slack. So the supervisor inherits the
-// slack in all of its threads, and takes it back in the others.
+// slack in all of its threads, and gives it up in those that run its code.
 const monitorSlack = time.Millisecond
 
 // ownSlack is what the threads that run our code are to have, and the workers after them; 0 if they have it anyway.
