@@ -54,6 +54,22 @@ func TestLaravelJobKeepsItsAttemptIfTheWorkerDiesBeforeStartingIt(t *testing.T) 
 	l.wantCode(finish(l.command("test", "-e", "fragile")), 1)
 }
 
+func TestLaravelJobThatHasDeletedItselfIsDoneWhateverFollows(t *testing.T) {
+	l := newLaravel(t, "bundled")
+	i := l.work("--tries=3", "kill_after: 100ms")
+	l.probe("slow|delete+await go")
+	l.awaitStory("slow", "run 1")
+	i.awaitPool("q", "has deleted the job that goes on", func(p supervisor.PoolStatus) bool {
+		return p.Backlog != nil && *p.Backlog == supervisor.Backlog{}
+	})
+	l.write("go", "")
+	l.probe("killed|delete+kill", `blocked|delete+block|{"timeout":1}`, "noisy|scribble", "last")
+	l.awaitStory("last", "run 1")
+	if counts := i.awaitDrained("q").Counts; counts.Done != 5 || counts.Failed() != 0 || counts.Restarts["protocol"] != 0 {
+		l.Fatalf("counts %+v", counts)
+	}
+}
+
 func TestLaravelJobMayWorkOffAnotherQueue(t *testing.T) {
 	l := newLaravel(t, "bundled")
 	i := l.work("")

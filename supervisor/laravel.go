@@ -1,11 +1,8 @@
 package supervisor
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,30 +25,6 @@ type laravelMode struct{ streamMode }
 
 const laravelHint = `laravel mode runs a command such as "php artisan queue:work"; another program needs "mode: daemon"`
 
-// bridge is what a worker has learnt from descriptor 5. It is guarded by the pool's lock.
-type bridge struct {
-	settings laravelSettings
-	err      error  // why the settings cannot be used
-	words    []byte // lines about the job, which its run has yet to hear
-}
-
-// notice is one line of JSON. The first has only the settings; each later one says which jobs the worker wants now.
-type notice struct {
-	Settings *laravelSettings
-	Tubes    []string
-	Paused   string
-}
-
-// laravelSettings come from the app's configuration and the command's flags. Times are in seconds.
-type laravelSettings struct {
-	URL     string // may hold a password
-	Tubes   []string
-	Timeout float64
-	Rest    float64
-	MaxJobs int
-	MaxTime float64
-}
-
 func seconds(n float64) time.Duration {
 	const longest = 1e9
 	return time.Duration(min(n, longest) * float64(time.Second))
@@ -68,20 +41,7 @@ func (laravelMode) start(w *worker) (err error) {
 	if w.spec.Argv, err = bridged(w.spec.Argv, w.spec.Dir); err != nil {
 		return err
 	}
-	var unfinished []byte
-	w.bridge, w.spec.Input = &bridge{}, php.Bridge()
-	w.spec.Replies = func(chunk []byte) {
-		unfinished = append(unfinished, chunk...)
-		whole := bytes.LastIndexByte(unfinished, '\n') + 1
-		for line := range bytes.Lines(unfinished[:whole]) {
-			if line[0] == '{' {
-				w.takeNotice(line)
-			} else {
-				w.keepWord(line)
-			}
-		}
-		unfinished = slices.Delete(unfinished, 0, whole)
-	}
+	w.bridge, w.spec.Input, w.spec.Replies = &bridge{}, php.Bridge(), w.overhear
 	return w.spawn(runner.Script)
 }
 
@@ -125,74 +85,4 @@ func (laravelMode) boot(w *worker) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return w.bridge.err
-}
-
-// keepWord takes the lock itself.
-func (w *worker) keepWord(line []byte) {
-	w.slot.pool.mu.Lock()
-	defer w.slot.pool.mu.Unlock()
-	w.bridge.words = append(w.bridge.words, line...)
-}
-
-// takeWords takes the lock itself.
-func (w *worker) takeWords() (words []byte) {
-	w.slot.pool.mu.Lock()
-	defer w.slot.pool.mu.Unlock()
-	words, w.bridge.words = w.bridge.words, nil
-	return words
-}
-
-// takeNotice takes the lock itself. The bridge writes a notice before the line that depends on it, so whoever has read
-// that line and then synced the worker's output has seen its effect.
-func (w *worker) takeNotice(line []byte) {
-	var n notice
-	if json.Unmarshal(line, &n) != nil {
-		return
-	}
-	p := w.slot.pool
-	if n.Settings != nil {
-		source, err := p.supervisor.laravelSource(n.Settings)
-		p.update(func() { w.source, w.bridge.settings, w.bridge.err = source, *n.Settings, err })
-		return
-	}
-	p.update(func() {
-		if w.source == nil {
-			return
-		}
-		was := p.resting()
-		if w.resting = n.Paused; w.resting == "" {
-			w.source = w.source.narrow(n.Tubes)
-		}
-		switch now := p.resting(); {
-		case was == "" && now != "":
-			p.note(slog.LevelInfo, "the app takes no jobs for now", "reason", now)
-		case was != "" && now == "":
-			p.note(slog.LevelInfo, "the app takes jobs again")
-		}
-	})
-}
-
-func (s *Supervisor) laravelSource(settings *laravelSettings) (*source, error) {
-	address, err := config.ParseSource(settings.URL, settings.Tubes)
-	if err != nil {
-		return nil, fmt.Errorf("cannot use the app's queue connection: %w", err)
-	}
-	broker, err := s.Open(address)
-	if err != nil {
-		return nil, err
-	}
-	own := config.BundledSource()
-	if bundled, _ := s.Open(own); bundled == broker {
-		address = own
-	}
-	return &source{broker: broker, name: address.String(), tubes: settings.Tubes}, nil
-}
-
-// wearsOut reports whether Laravel will soon end the worker for --max-jobs or --max-time. The bridge may be nil.
-func (b *bridge) wearsOut(wear policy.Wear, bootTime time.Duration) bool {
-	if b == nil {
-		return false
-	}
-	limits := config.Pool{MaxJobs: b.settings.MaxJobs, MaxTime: seconds(b.settings.MaxTime)}
-	return policy.BootAhead(wear, &limits, bootTime)
 }

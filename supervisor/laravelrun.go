@@ -28,7 +28,8 @@ import (
 //	timeout           Laravel's own timeout is about to kill the worker
 //	fatal MESSAGE     PHP is ending with this error
 //
-// A job can go on after its verdict and give another, so the last one counts, and only "done" takes effect at once.
+// A job can go on after its verdict and give another, so the last one counts, and only "done" takes effect before
+// the job has ended, at the next tick.
 type laravelRun struct {
 	*run
 	limit       time.Duration // the job's timeout; 0 for none
@@ -63,36 +64,40 @@ func (laravelMode) run(r *run) {
 	}
 	l := &laravelRun{run: r}
 	l.prepare()
-	if !r.converse(l, fields) {
-		return
+	if idle := r.converse(l, fields); idle {
+		l.catchUp()
+		l.conclude()
 	}
-	if l.catchUp(); l.gone != nil {
-		l.awaitEnd()
+}
+
+// readPayload returns a job's class, and its timeout or else the given one. An app may have put any type in any field,
+// and whether the body is a payload at all is for the bridge to say. Laravel puts these fields before the job's data,
+// which may be large, and a search ends at its field.
+func readPayload(body []byte, otherwise float64) (class string, timeout time.Duration) {
+	if class = gjson.GetBytes(body, "displayName").Str; class == "" {
+		class = gjson.GetBytes(body, "job").Str
 	}
-	l.conclude()
+	if own := gjson.GetBytes(body, "timeout"); own.Type == gjson.Number || own.Type == gjson.String {
+		otherwise = own.Float()
+	}
+	if otherwise > 0 {
+		timeout = seconds(otherwise)
+	}
+	return policy.OneLine(class), timeout
 }
 
 // prepare names the job and sets its limit. Laravel's alarm cannot break into a blocking call, so kill_after later
 // comes a KILL. No other signal would do: Laravel takes TERM to mean that the job may go on.
-//
-// An app may have put any type in any field, and whether the body is a payload at all is for the bridge to say. A
-// search ends at its field, so it does not read the job's data, which comes later and may be large.
 func (l *laravelRun) prepare() {
 	p := l.slot.pool
-	class := gjson.GetBytes(l.job.Body, "displayName").Str
-	if class == "" {
-		class = gjson.GetBytes(l.job.Body, "job").Str
-	}
-	class = policy.OneLine(class)
 	p.mu.Lock()
 	settings := l.worker.bridge.settings
-	l.class = class
+	p.mu.Unlock()
+	class, limit := readPayload(l.job.Body, settings.Timeout)
+	p.mu.Lock()
+	l.class, l.limit = class, limit
 	p.mu.Unlock()
 
-	if own := gjson.GetBytes(l.job.Body, "timeout"); own.Type == gjson.Number || own.Type == gjson.String {
-		settings.Timeout = own.Float()
-	}
-	l.limit = max(seconds(settings.Timeout), 0)
 	allowed := l.limit + l.cfg.KillAfter
 	if l.timeout > 0 && (l.limit == 0 || l.timeout < allowed) {
 		l.limit, allowed = l.timeout, l.timeout
@@ -137,13 +142,11 @@ func (l *laravelRun) hear(line []byte) (idle bool) {
 	return false
 }
 
-// catchUp acts on the words that have arrived, and reports whether there were any. After a sync, that is all of them.
-func (l *laravelRun) catchUp() bool {
-	words := l.worker.takeWords()
-	for line := range bytes.Lines(words) {
+// catchUp acts on the words that have arrived. After a sync, that is all of them.
+func (l *laravelRun) catchUp() {
+	for line := range bytes.Lines(l.worker.takeWords()) {
 		l.heed(line)
 	}
-	return len(words) > 0
 }
 
 func (l *laravelRun) heed(line []byte) {
@@ -173,8 +176,7 @@ func (l *laravelRun) heed(line []byte) {
 		verdict, err = policy.ParseVerdict(line)
 	}
 	if err != nil {
-		l.breach(err)
-		return
+		verdict = policy.Failed("%s", err)
 	}
 	if l.said = &verdict; verdict.Action == queue.Delete {
 		l.decide(verdict)
@@ -196,7 +198,7 @@ func (l *laravelRun) conclude() {
 // mourn deals with a worker that has ended. If its job ended it, the job stays held for a fresh worker to report.
 func (l *laravelRun) mourn(heard bool) {
 	exit := l.awaitEnd()
-	if heard = l.catchUp() || heard; l.untaken || l.unread(heard) {
+	if l.catchUp(); l.untaken || l.unread(heard) {
 		return
 	}
 	if l.lastWords != "" || l.said == nil {

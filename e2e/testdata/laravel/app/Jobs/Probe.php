@@ -94,6 +94,7 @@ class Probe implements ShouldQueue
             'pause' => posix_kill(getmypid(), SIGUSR2),
             'stderr' => fwrite(STDERR, "$argument\n"),
             'echo' => print("done\nnext\nbury\njob 1 1\n"),
+            'scribble' => shell_exec('(echo hello; head -c 3000000 /dev/zero; echo) >&5'),
             'stdin' => $say('read ' . json_encode($this->readInput())),
             'count' => $say('count ' . ++app('counter')->count),
             'restart' => $restarted = Artisan::call('queue:restart') === 0,
