@@ -95,7 +95,7 @@ func (l *Link) meddle(c *crossing, data []byte, request bool) (_ []byte, dark, c
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	has := func(text []byte) bool { return text != nil && bytes.Contains(data, text) }
-	if cut = has(l.cutAt); cut {
+	if cut = has(l.cutAt) && l.losses == 0; cut {
 		l.cutAt = nil
 	}
 	if request && !c.doomed && l.losses > 0 && has(l.loseAt) {
@@ -122,7 +122,7 @@ func (l *Link) CutFirst() { l.change(func() { l.open[0].cut() }) }
 // DropPackets makes the link swallow everything, even the news that a connection was closed.
 func (l *Link) DropPackets(dark bool) { l.change(func() { l.dark = dark }) }
 
-// CutInsteadOf closes the next connection that carries the text, before that arrives.
+// CutInsteadOf closes the next connection that carries the text, before that arrives. LoseReplies goes first.
 func (l *Link) CutInsteadOf(text string) { l.change(func() { l.cutAt = []byte(text) }) }
 
 // Forge replaces whatever carries the text.

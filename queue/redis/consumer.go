@@ -30,6 +30,7 @@ type consumer struct {
 	pending *request      // sent without an answer, so it may have run; it is sent again before any other
 
 	unanswered map[string]*request // takes that may have run, by tube; each is sent again before another take there
+	doubted    map[uint64]bool     // tokens of the requests without an answer; guarded by the lookout's lock
 }
 
 // hold is a job that a consumer holds.
@@ -44,7 +45,8 @@ type hold struct {
 // Consume implements queue.Broker.
 func (q *Queue) Consume(tubes []string) queue.Consumer {
 	return &consumer{
-		q: q, entries: tubes, receipt: "receipt:" + rand.Text(), salt: mathrand.Uint64(), unanswered: map[string]*request{},
+		q: q, entries: tubes, receipt: "receipt:" + rand.Text(), salt: mathrand.Uint64(),
+		unanswered: map[string]*request{}, doubted: map[uint64]bool{},
 	}
 }
 
@@ -77,10 +79,11 @@ func (c *consumer) Reserve(ctx context.Context) (queue.Job, error) {
 	return c.held.job, nil
 }
 
-// await waits for a tube to take from. One that may already hold a job for this consumer needs no other work in it.
+// await waits for a tube to take from. One that may already hold a job for this consumer needs no other work in it,
+// and is not passed over before a sweep has had the time to find it working.
 func (c *consumer) await(ctx context.Context) (choice, error) {
 	for _, r := range c.unanswered {
-		if c.q.lookout.healthy(r.tube) {
+		if c.q.lookout.healthy(r.tube) || time.Since(r.failed) < 2*retryGap {
 			return r.choice, nil
 		}
 	}
@@ -165,7 +168,7 @@ func (c *consumer) Advance() (queue.Job, bool, error) {
 func (c *consumer) Close() error {
 	err := c.letGo()
 	for _, r := range c.unanswered {
-		if err == nil {
+		if err == nil || errors.Is(err, queue.ErrLeaseLost) {
 			c.prepareTake(r.choice)
 			err = c.letGo()
 		}

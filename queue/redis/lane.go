@@ -57,6 +57,7 @@ func (l *lookout) leave(c *consumer) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	ln := c.lane
+	clear(c.doubted)
 	if delete(ln.consumers, c); len(ln.consumers) > 0 {
 		return
 	}

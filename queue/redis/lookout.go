@@ -194,7 +194,30 @@ func (l *lookout) healthy(t *tube) bool {
 	return t.err == nil
 }
 
-// fail takes a tube out of service until a sweep finds it working.
+// doubt notes that a request may have taken a job without its consumer's knowing. Sweeps spare such a lease.
+func (l *lookout) doubt(c *consumer, r *request) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c.doubted[r.token] = true
+}
+
+// answered ends the doubt about a request. A take also shows that its tube works again.
+func (l *lookout) answered(c *consumer, r *request) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if delete(c.doubted, r.token); r.outcome == nil {
+		r.tube.heal()
+	}
+}
+
+func (t *tube) heal() {
+	if t.err != nil {
+		t.err, t.healed = nil, time.Now()
+		t.stock()
+	}
+}
+
+// fail takes a tube out of service until a sweep or the failed take finds it working.
 func (l *lookout) fail(t *tube, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

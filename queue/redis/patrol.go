@@ -114,10 +114,7 @@ func (l *lookout) sweepServer(tubes []*tube) {
 func (l *lookout) swept(t *tube, result reply) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if t.err != nil {
-		t.err, t.healed = nil, time.Now()
-		t.stock()
-	}
+	t.heal()
 	if result.number(0) == 1 {
 		t.stock()
 	}
@@ -125,7 +122,7 @@ func (l *lookout) swept(t *tube, result reply) {
 	l.sweepIn(result.duration(1))
 }
 
-// expire ends the leases that a sweep found expired, except those whose jobs are known to be running.
+// expire ends the leases that a sweep found expired, except those of the jobs that our own consumers have.
 func (l *lookout) expire(t *tube, found reply) (reply, error) {
 	running := map[string]bool{}
 	l.mu.Lock()
@@ -134,6 +131,9 @@ func (l *lookout) expire(t *tube, found reply) (reply, error) {
 	for _, ln := range l.lanes {
 		for c := range ln.consumers {
 			running[l.q.mark(c.token.Load())] = true
+			for token := range c.doubted {
+				running[l.q.mark(token)] = true
+			}
 		}
 	}
 	l.mu.Unlock()

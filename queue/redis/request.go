@@ -16,6 +16,7 @@ type request struct {
 	token   uint64
 	outcome *queue.Outcome // nil if it settles nothing
 	choice                 // of the tube to take from, if any
+	failed  time.Time      // when the first sending began that got no answer
 }
 
 // What the step script found in the tube that it was to take from.
@@ -71,9 +72,13 @@ func delayOf(outcome queue.Outcome) time.Duration {
 
 // send runs the pending request. No caller's context can abandon it, because that could spend an attempt.
 func (c *consumer) send() error {
-	r := c.pending
+	r, sent := c.pending, time.Now()
 	result, err := c.q.run(context.Background(), c.q.scripts.step, r.keys, r.args...)
 	if err != nil {
+		if r.failed.IsZero() {
+			r.failed = sent
+			c.q.lookout.doubt(c, r)
+		}
 		if r.outcome == nil {
 			// The request waits for its tube to recover, so that the consumer can serve the others meanwhile.
 			c.q.lookout.fail(r.tube, err)
@@ -81,7 +86,9 @@ func (c *consumer) send() error {
 		}
 		return err
 	}
-	c.pending = nil
+	if c.pending = nil; !r.failed.IsZero() {
+		defer c.q.lookout.answered(c, r) // once the consumer's own token spares the lease
+	}
 	if r.outcome != nil && c.held != nil {
 		settled := c.held.tube
 		if c.hold(nil, 0); result.number(0) == 0 {

@@ -50,9 +50,10 @@ end
 
 local held = describe
 
-local function push(t, body)
-  call('RPUSH', t.ready, body)
+-- A script that fails is not undone. A token too many or too few harms nobody, so the tokens change first.
+local function push(t, body, command)
   call('RPUSH', t.index, 1)
+  call(command or 'RPUSH', t.ready, body)
 end
 
 local issued = 0
@@ -91,6 +92,7 @@ local function take(t, mark, expiry)
     -- A script that fails is not undone, so the payload leaves the list last.
     local entry = call('LINDEX', t.ready, HEAD)
     if not entry then return end
+    call('LPOP', t.index)
     local body, lease = unmarked(entry), nil
     local job, from, to = parse(body)
     if job then
@@ -100,7 +102,6 @@ local function take(t, mark, expiry)
       bury(t, entry, NOT_A_PAYLOAD, '')
     end
     call('LTRIM', t.ready, '1', '-1')
-    call('LPOP', t.index)
     if job then
       local birth = tonumber(job.createdAt)
       local ready_at = birth and job.attempts == 0 and birth + (tonumber(job.delay) or 0)
@@ -122,8 +123,7 @@ local function settle(t, lease, action, delay, reason, stderr)
     body = with_attempts(body, from, to, job.attempts - 1)
   end
   if action == 'return' then
-    call('LPUSH', t.ready, body)
-    call('RPUSH', t.index, 1)
+    push(t, body, 'LPUSH')
   elseif delay > 0 then
     postpone(t, body, delay)
   else

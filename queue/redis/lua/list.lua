@@ -53,6 +53,7 @@ local function take(t, mark, expiry)
   -- A job that has run before is older than any in the list.
   local id, due = unpack(call('ZRANGEBYSCORE', t.waiting, '-inf', score(now), 'WITHSCORES', 'LIMIT', '0', '1'))
   if id then
+    call('LLEN', t.ready) -- if the list is broken, fail before an attempt is spent
     call('HINCRBY', t.jobs, id, 1)
     call('ZADD', t.leases, expiry, id .. mark)
     call('ZREM', t.waiting, id)

@@ -26,7 +26,7 @@ end
 
 -- recover answers with the job that this request took when it first ran, which is the one with its mark.
 local function recover(t)
-  for _, lease in ipairs(call('ZRANGE', t.leases, 0, -1)) do
+  for _, lease in ipairs(t and call('ZRANGE', t.leases, 0, -1) or {}) do
     if lease:sub(-MARK) == mark then
       call('ZADD', t.leases, expiry, lease)
       return reply(t, lease, retaken(t, lease))
@@ -45,9 +45,12 @@ local source = source_at == 2 and t or source_at > 0 and tube_at(source_at)
 local deleted = action == 'delete' and call('ZREM', t.leases, lease) == 1
 if not deleted then
   local last = tonumber(call('GETDEL', receipt)) or 0
-  if math.abs(last) >= serial or action == 'delete' or action ~= '' and not call('ZSCORE', t.leases, lease) then
-    local recovered = source and recover(source)
-    if math.abs(last) < serial then last = recovered and serial or -serial end
+  local has_run = math.abs(last) >= serial
+  local lease_is_gone = action == 'delete' or action ~= '' and not call('ZSCORE', t.leases, lease)
+  if has_run or lease_is_gone then
+    local ok, recovered = pcall(recover, source)
+    recovered = ok and recovered
+    if not has_run then last = recovered and serial or -serial end
     leave_receipt(last)
     return recovered or {last > 0 and 1 or 0, STOCKED, ''}
   end
