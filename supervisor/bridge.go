@@ -46,7 +46,8 @@ const maxUnheard = 1 << 20
 
 // overhear takes what arrives on descriptor 5, and ignores lines that are not the bridge's.
 func (w *worker) overhear(chunk []byte) {
-	text := append(w.bridge.unfinished, chunk...)
+	w.bridge.unfinished = append(w.bridge.unfinished, chunk...)
+	text := w.bridge.unfinished
 	whole := bytes.LastIndexByte(text, '\n') + 1
 	for line := range bytes.Lines(text[:whole]) {
 		if word, _ := policy.CutWord(line); slices.Contains(bridgeWords, string(word)) {
@@ -55,7 +56,7 @@ func (w *worker) overhear(chunk []byte) {
 			w.takeNotice(line)
 		}
 	}
-	w.bridge.unfinished = append(text[:0], text[whole:min(len(text), whole+maxUnheard)]...)
+	w.bridge.unfinished = slices.Delete(text[:min(len(text), whole+maxUnheard)], 0, whole)
 }
 
 // keepWord takes the lock itself.
