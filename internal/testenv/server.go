@@ -1,14 +1,21 @@
 package testenv
 
 import (
+	"bufio"
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"github.com/shirou/gopsutil/v3/process"
 )
 
 // FreePort returns a loopback port that stays the test's own until it ends, even while nothing listens on it.
@@ -51,12 +58,16 @@ func Addr(port int) string {
 	return fmt.Sprintf("127.0.0.1:%d", port)
 }
 
-// Server is a server process that a test can kill, freeze and start again on the same port.
+// Server is a server process that a test can kill, freeze and start again on the same port. One that ends in any
+// other way fails the test, with its exit status and output.
 type Server struct {
 	Addr string
 	t    testing.TB
 	argv []string
-	cmd  *exec.Cmd
+
+	cmd    *exec.Cmd
+	output bytes.Buffer  // stdout too, where Redis logs
+	ended  chan struct{} // closed once cmd has its exit status and output is complete
 }
 
 // Serve starts a program that listens on port, and kills it when the test ends.
@@ -75,21 +86,69 @@ func Beanstalkd(t testing.TB, flags ...string) *Server {
 	return Serve(t, port, "beanstalkd", append([]string{"-l", "127.0.0.1", "-p", strconv.Itoa(port)}, flags...)...)
 }
 
-// Start runs the server and waits until it accepts connections.
+// Start runs the server and waits until it answers. An open port is too early a sign: both servers listen before they
+// read their files, beanstalkd before it handles signals, and Redis before it opens its other ports.
 func (s *Server) Start() {
 	s.t.Helper()
-	s.cmd = exec.Command(s.argv[0], s.argv[1:]...)
-	if err := s.cmd.Start(); err != nil {
+	cmd, ended := exec.Command(s.argv[0], s.argv[1:]...), make(chan struct{})
+	s.output.Reset()
+	cmd.Stdout, cmd.Stderr = &s.output, &s.output
+	cmd.WaitDelay = time.Second // a child that Redis has forked may keep the pipe open
+	if err := cmd.Start(); err != nil {
 		s.t.Fatal(err)
 	}
-	Eventually(s.t, s.argv[0]+" listens", func() bool { return Listening(s.Addr) })
+	s.cmd, s.ended = cmd, ended
+	go func() {
+		_ = cmd.Wait()
+		close(ended)
+	}()
+	s.await("answers", s.answers)
+}
+
+// answers takes any reply but Redis's "not yet", so beanstalkd's refusal of the command will do.
+func (s *Server) answers() bool {
+	conn, err := net.Dial("tcp", s.Addr)
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(Patience))
+	fmt.Fprint(conn, "PING\r\n")
+	reply, err := bufio.NewReader(conn).ReadString('\n')
+	return err == nil && !strings.HasPrefix(reply, "-LOADING")
+}
+
+func (s *Server) await(what string, holds func() bool) {
+	s.t.Helper()
+	Eventually(s.t, s.argv[0]+" "+what, func() bool {
+		if s.hasEnded() {
+			s.t.Fatalf("%s has ended; the clean-up says how", s.argv[0])
+		}
+		return holds()
+	})
+}
+
+func (s *Server) hasEnded() bool {
+	select {
+	case <-s.ended:
+		return true
+	default:
+		return false
+	}
 }
 
 // Kill ends the server with SIGKILL and waits for it.
 func (s *Server) Kill() {
-	if s.cmd != nil && s.cmd.Process != nil {
-		_ = s.cmd.Process.Kill()
-		_ = s.cmd.Wait()
+	if s.cmd == nil {
+		return
+	}
+	untold := s.hasEnded()
+	_ = s.cmd.Process.Kill()
+	<-s.ended
+	if state := s.cmd.ProcessState; untold || state.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
+		output := s.output.Bytes()
+		s.t.Errorf("%s at %s ended without being told to (%s). Its last output:\n%s",
+			s.argv[0], s.Addr, state, output[max(0, len(output)-6000):])
 	}
 	s.cmd = nil
 }
@@ -97,11 +156,17 @@ func (s *Server) Kill() {
 // Pid returns the id of the running server.
 func (s *Server) Pid() int { return s.cmd.Process.Pid }
 
-// Signal sends the running server a signal.
+// Signal sends the running server a signal. After SIGSTOP, it waits until the server is frozen.
 func (s *Server) Signal(sig os.Signal) {
 	s.t.Helper()
 	if err := s.cmd.Process.Signal(sig); err != nil {
 		s.t.Fatal(err)
+	}
+	if sig == syscall.SIGSTOP {
+		s.await("is frozen", func() bool {
+			state, _ := (&process.Process{Pid: int32(s.Pid())}).Status()
+			return slices.Contains(state, process.Stop)
+		})
 	}
 }
 

@@ -1,7 +1,6 @@
 package beanstalkd_test
 
 import (
-	"context"
 	"errors"
 	"strings"
 	"sync"
@@ -106,12 +105,6 @@ func TestSilenceIsNoticed(t *testing.T) {
 		)
 	}
 	frozen.Signal(syscall.SIGSTOP)
-	testenv.Eventually(t, "the server is frozen", func() bool {
-		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-		defer cancel()
-		_, err := open(t, frozen.Addr).Stats(ctx, nil)
-		return errors.Is(err, context.DeadlineExceeded)
-	})
 	dropping.DropPackets(true)
 	start := time.Now()
 	var waiting sync.WaitGroup
