@@ -60,15 +60,16 @@ func TestNoJobIsLostWhenOneOfThreeHostsIsKilled(t *testing.T) {
 
 func TestWorkGoesOnThroughASentinelFailover(t *testing.T) {
 	s := newShared(t, "sentinel")
-	master, replica := s.servers[0], s.servers[1]
+	master, replica, sentinel := s.servers[0], s.servers[1], s.servers[2]
 	a, b := s.join(holding, streamPool), s.join(holding, streamPool)
+	a.site.awaitHosts(2)
 	held, before, after := series("held", 2), series("before", 20), series("after", 20)
 	a.site.put("q", held...)
 	s.awaitLines("runs", len(held))
 	a.site.put("q", before...)
 	s.await("the replica has all jobs", func() bool { return testenv.RedisCLI(s, replica, "llen", "q") == "20" })
 
-	master.Kill()
+	testenv.KillMaster(s, sentinel, master)
 	s.write("end", "") // the verdicts have to wait for the new master
 	s.awaitLines("done", len(held)+len(before))
 	b.site.put("q", after...)
@@ -107,6 +108,7 @@ func TestShardThatIsDownHoldsUpOnlyItsJobs(t *testing.T) {
 	s := newShared(t, "shards")
 	down := s.servers[0]
 	i := s.join(holding, "name: shop\npools: {q: {command: sh w.sh, mode: stream, numprocs: 4}}")
+	i.site.awaitHosts(1)
 	held, meanwhile := series("held", 2), series("meanwhile", 20)
 	s.wantText(strings.Join(i.site.put("q", held...), " "), "@"+down.Addr, "@"+s.servers[1].Addr)
 	s.awaitLines("runs", len(held))

@@ -71,6 +71,7 @@ func TestHostThatWasCutOffCatchesUp(t *testing.T) {
 		link.DropPackets(false)
 		link.Cut()
 		s.await("the far host has caught up", func() bool { return b.pool("q").Generation == 2 })
+		a.site.awaitHosts(2) // the queue has forgotten them
 		s.wantText(a.site.must("restart", "--fleet"), "2 of 2 hosts restarted")
 		if first, second := a.pool("q").Generation, b.pool("q").Generation; first != 3 || second != 3 {
 			s.Fatalf("two orders led to generations %d and %d", first, second)

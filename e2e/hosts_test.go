@@ -17,7 +17,7 @@ import (
 // and the others reach it over TCP.
 type shared struct {
 	*site
-	servers []*testenv.Server // the shards, the nodes, or the master and its replica
+	servers []*testenv.Server // the shards, the nodes, or the master, its replica and their sentinel
 	hosts   int
 }
 
@@ -42,7 +42,7 @@ func newShared(t *testing.T, queue string) *shared {
 		s.queue = "queue: {url: [" + strings.Join(urls, ", ") + "]}\n"
 	case "sentinel":
 		sentinel, master, replica := testenv.RedisSentinel(t)
-		s.servers, s.queue = []*testenv.Server{master, replica}, "queue: redis+sentinel://"+sentinel.Addr+"/jobs\n"
+		s.servers, s.queue = []*testenv.Server{master, replica, sentinel}, "queue: redis+sentinel://"+sentinel.Addr+"/jobs\n"
 	case "cluster":
 		s.servers = testenv.RedisCluster(t)
 		s.queue = "queue: redis+cluster://" + s.servers[0].Addr + "," + s.servers[1].Addr + "\n"

@@ -14,11 +14,9 @@ import (
 func Redis(t testing.TB, flags ...string) *Server {
 	t.Helper()
 	port := FreePort(t)
-	server := Serve(t, port, "redis-server", append([]string{
+	return Serve(t, port, "redis-server", append([]string{
 		"--bind", "127.0.0.1", "--port", strconv.Itoa(port), "--dir", t.TempDir(), "--save", "",
 	}, flags...)...)
-	RedisCLI(t, server, "ping") // it opens its other ports and its socket after this one, but before it answers
-	return server
 }
 
 // RedisCLI runs one command and returns its output. Arguments such as "-a" may come first.
@@ -82,7 +80,13 @@ func form(t testing.TB, nodes []*Server) {
 	t.Helper()
 	for i, node := range nodes {
 		host, port, _ := strings.Cut(node.Addr, ":")
-		bus := strings.Fields(RedisCLI(t, node, "config", "get", "cluster-port"))[1]
+		setting := func(name string) string {
+			return strings.TrimPrefix(RedisCLI(t, node, "config", "get", name), name+"\n")
+		}
+		if setting("tls-cluster") == "yes" {
+			port = setting("tls-port") // a node sends clients to the port that it was told, until a ping corrects it
+		}
+		bus := setting("cluster-port")
 		for _, earlier := range nodes[:i] {
 			RedisCLI(t, earlier, "cluster", "meet", host, port, bus)
 		}
@@ -95,7 +99,8 @@ func form(t testing.TB, nodes []*Server) {
 	}
 }
 
-// RedisSentinel starts a master, its replica, and a sentinel that knows them as "jobs" and is quick to fail over.
+// RedisSentinel starts a master, its replica, and a sentinel that knows them as "jobs". It fails over only after
+// KillMaster.
 func RedisSentinel(t testing.TB) (sentinel, master, replica *Server) {
 	t.Helper()
 	master = Redis(t, "--repl-diskless-sync-delay", "0")
@@ -112,7 +117,7 @@ func Sentinel(t testing.TB, master *Server) *Server {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "sentinel.conf")
 	settings := "sentinel monitor jobs " + strings.Replace(master.Addr, ":", " ", 1) + " 1\n" +
-		"sentinel down-after-milliseconds jobs 2000\nsentinel failover-timeout jobs 3000\n"
+		"sentinel down-after-milliseconds jobs 600000\nsentinel failover-timeout jobs 3000\n"
 	if err := os.WriteFile(file, []byte(settings), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -122,4 +127,14 @@ func Sentinel(t testing.TB, master *Server) *Server {
 		return strings.Contains(RedisCLI(t, sentinel, "sentinel", "replicas", "jobs"), "master-link-status\nok")
 	})
 	return sentinel
+}
+
+// KillMaster kills a master, and only then makes its sentinel quick to fail over. One that was quick from the start
+// would take a master on a busy machine for dead.
+func KillMaster(t testing.TB, sentinel, master *Server) {
+	t.Helper()
+	master.Kill()
+	if answer := RedisCLI(t, sentinel, "sentinel", "set", "jobs", "down-after-milliseconds", "2000"); answer != "OK" {
+		t.Fatal(answer)
+	}
 }

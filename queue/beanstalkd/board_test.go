@@ -40,13 +40,24 @@ func TestNotesOutliveWritersThatDieOrFreezeAndToolsThatKick(t *testing.T) {
 			other, err := net.Dial("tcp", server.Addr)
 			queuetest.Must(t, err)
 			defer other.Close()
-			fmt.Fprint(other, strings.Join(meddling, "\r\n")+"\r\n")
-			if reply, _ := bufio.NewReader(other).ReadString(' '); reply != "RESERVED " && reply != "USING " {
-				t.Fatalf("the meddler got %q", reply)
+			// The meddling is over when the server has closed the connection, or has answered one more command.
+			fmt.Fprint(other, strings.Join(meddling, "\r\n")+"\r\nlist-tubes-watched\r\n")
+			var replies string
+			for lines := bufio.NewScanner(other); lines.Scan() && lines.Text() != "- default"; {
+				replies += lines.Text() + "\n"
+			}
+			if !strings.HasPrefix(replies, "RESERVED ") && !strings.HasPrefix(replies, "USING ") {
+				t.Fatalf("the meddler got %q", replies)
 			}
 
 			// beanstalkd 1.12 may sleep through the end of a TTR until the holder's connection stirs.
-			defer time.AfterFunc(3500*time.Millisecond, func() { fmt.Fprint(other, "list-tube-used\r\n") }).Stop()
+			go func() {
+				for range time.Tick(100 * time.Millisecond) {
+					if _, err := fmt.Fprint(other, "list-tube-used\r\n"); err != nil {
+						return
+					}
+				}
+			}()
 
 			if all := queuetest.Pin(t, q, "a", queue.Notes{"second": {Life: time.Hour}}); len(all) != 2 {
 				t.Fatalf("got %+v", all)

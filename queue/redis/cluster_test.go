@@ -56,7 +56,9 @@ func TestReplicaOfAClusterNodeTakesOverItsJobsAndLeases(t *testing.T) {
 		return strings.Contains(testenv.RedisCLI(t, replica, "keys", "*"), "leases")
 	})
 	master.Kill()
-	testenv.RedisCLI(t, replica, "cluster", "failover", "takeover")
+	if answer := testenv.RedisCLI(t, replica, "cluster", "failover", "takeover"); answer != "OK" {
+		t.Fatal(answer)
+	}
 	queuetest.Must(t, persist(t, func() error { return holder.Settle(queue.Outcome{Action: queue.Delete}) }))
 	queuetest.ExpectBody(t, queuetest.Await(t.Context(), t, holder), "ready")
 }

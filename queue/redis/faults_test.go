@@ -278,7 +278,7 @@ func TestSentinelFailoverKeepsJobsAndLeases(t *testing.T) {
 	testenv.Eventually(t, "the replica has the lease", func() bool {
 		return testenv.RedisCLI(t, replica, "zcard", "{a}:beanrow:leases") == "1"
 	})
-	master.Kill()
+	testenv.KillMaster(t, sentinel, master)
 	queuetest.Must(t, persist(t, touch(holder)))
 	if job, _, err := holder.Advance(); string(job.Body) != "ready" {
 		t.Fatalf("Advance gave %q, %v", job.Body, err)
