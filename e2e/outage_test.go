@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/beanrow/beanrow/internal/testenv"
 	"github.com/beanrow/beanrow/supervisor"
 )
 
@@ -106,4 +108,18 @@ func TestScheduleDoesNotPileUpJobsOnAFrozenQueue(t *testing.T) {
 			s.Fatalf("the tube has %d jobs", len(jobs))
 		}
 	})
+}
+
+func TestScheduleThatCannotSeeItsLastJobPutsNoOther(t *testing.T) {
+	s := newSite(t).on("beanstalkd")
+	link := testenv.NewLink(s, s.addr)
+	s.queue = strings.Replace(s.queue, s.addr, link.Addr, 1)
+	s.configure("schedules: {tick: {every: 1s, tube: unworked}}")
+	link.CutInsteadOf("peek 1\r\n")
+	i := s.run()
+	s.await("a firing is skipped", func() bool { return i.status().Schedules[0].Skipped > 0 })
+	if jobs := s.jobs("unworked"); len(jobs) != 1 {
+		s.Fatalf("the tube has %d jobs", len(jobs))
+	}
+	i.awaitLog("cannot put its job yet")
 }

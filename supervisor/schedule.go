@@ -246,14 +246,19 @@ func (c *scheduler) put(ctx context.Context, cfg config.Schedule, source config.
 func putUnlessPending(ctx context.Context, q queue.Queue, cfg config.Schedule, last string) (string, error) {
 	// A put that a frozen server leaves unanswered is still stored when it thaws, once for each try. So a
 	// question goes first. Shards may answer it in part.
-	if stats, err := q.Stats(ctx, []string{cfg.Tube}); len(stats) == 0 {
-		return last, err
+	stats, outage := q.Stats(ctx, []string{cfg.Tube})
+	if len(stats) == 0 {
+		return last, outage
 	}
 	if last != "" {
 		// beanstalkd reuses ids after a restart, so the id alone does not say whose job it is.
 		job, err := q.Peek(ctx, last)
 		if err == nil && job.State != queue.Buried && job.Tube == cfg.Tube && string(job.Body) == cfg.Body {
 			return last, ErrOverlap
+		}
+		// The job may well be waiting. Only a shard that is known to be down must not hold the schedule up.
+		if err != nil && !errors.Is(err, queue.ErrNotFound) && outage == nil {
+			return last, err
 		}
 	}
 	ids, err := q.Put(ctx,
