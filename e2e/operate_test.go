@@ -150,6 +150,25 @@ func TestAutoscalingGoesUpToMaxAndDownToZero(t *testing.T) {
 	})
 }
 
+func TestStoppedSlotOfAnAutoscaledPoolStarvesNoJob(t *testing.T) {
+	s := newSite(t)
+	s.write("w.sh", shellLoop(`echo "$body $BEANROW_SLOT" >> runs`))
+	s.configure(`max_workers: 1
+pools: {q: {command: sh w.sh, mode: stream, numprocs: {min: 1, max: 2}, target_wait: 200ms}}`)
+	i := s.run()
+	s.must("stop", "q:0")
+	s.put("q", "a")
+	s.awaitLines("runs", 1)
+	pool := i.awaitPool("q", "has shrunk", func(p supervisor.PoolStatus) bool { return len(p.Workers) == 1 })
+	if pool.State != supervisor.Running || pool.Workers[0].State != supervisor.Stopped {
+		s.Fatalf("got %+v, want a running pool whose slot is still stopped", pool)
+	}
+	s.must("start", "q:0")
+	s.put("q", "b")
+	s.awaitLines("runs", 2)
+	s.wantLines("runs", "a 1", "b 0")
+}
+
 func TestMaxWorkersIsSharedAndNeverExceeded(t *testing.T) {
 	s := newSite(t)
 	s.write("w.sh", `echo + $BEANROW_POOL >> runs; sleep 0.1; echo - >> runs`)

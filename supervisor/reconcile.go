@@ -31,7 +31,7 @@ func (p *pool) count(matches func(*slot) bool) (n int) {
 	return n
 }
 
-func (p *pool) size() int { return p.count(func(s *slot) bool { return s.wanted }) }
+func (p *pool) size() int { return p.count(func(s *slot) bool { return s.wanted && !s.setAside() }) }
 
 // resize adds slots at the lowest free indexes, or takes idle ones away. A slot goes only once it is parked: while its
 // reserve is in flight a job may still arrive, and then another slot must go instead.
@@ -49,7 +49,7 @@ func (p *pool) resize(want int) {
 	var idle []*slot
 	for _, s := range p.slots {
 		s.recalled = false
-		if surplus > 0 && s.wanted && s.phase != busy {
+		if surplus > 0 && s.wanted && s.phase != busy && !s.setAside() {
 			idle = append(idle, s)
 		}
 	}

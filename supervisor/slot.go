@@ -62,6 +62,12 @@ func (s *slot) number() int { return s.pool.cfg.FirstSlot + s.index }
 func (s *slot) staffed() bool { return s.wanted && s.halt == "" }
 func (s *slot) vacant() bool  { return len(s.alive) == 0 }
 
+// setAside reports whether an operator has stopped the slot in an autoscaled pool, which then grows around it.
+func (s *slot) setAside() bool {
+	bounds := s.pool.bounds()
+	return s.halt == Stopped && s.wanted && s.phase == parked && s.vacant() && bounds.Min < bounds.Max && s.pool.active()
+}
+
 // exclusive reports whether a worker of a generation must wait until the slot is vacant.
 func (s *slot) exclusive(gen *generation) bool {
 	return gen.mode.traits().exclusive || len(s.alive) > 0 && s.alive[0].gen.mode.traits().exclusive

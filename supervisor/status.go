@@ -254,6 +254,7 @@ func (p *pool) state(now time.Time) (state State, reason string, cause error) {
 		return Paused, fmt.Sprintf("the breaker has tripped; the next probe is in %s", wait), nil
 	case p.starting() && (p.gen == nil || p.bounds().Min == p.bounds().Max || !p.gen.proven):
 		return Starting, "", nil
+	case p.count((*slot).setAside) > 0 && p.leeway().Max > 0: // it grows when a job comes
 	case len(p.slots) > 0 && p.count((*slot).staffed) == 0 && p.slots[0].halt != "":
 		return p.slots[0].halt, "", nil
 	}

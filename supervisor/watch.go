@@ -105,7 +105,7 @@ func (p *pool) observe(backlog *Backlog, err error) {
 	if p.cfg.Mode == config.Daemon {
 		load.Busy = min(backlog.Reserved, p.size()) // beanrow does not see a daemon's jobs
 	}
-	need := p.scaler.Step(now, load, bounds, p.cfg.TargetWait)
+	need := p.scaler.Step(now, load, config.Numprocs{Max: bounds.Max}, p.cfg.TargetWait)
 	if p.cfg.Mode != config.Daemon || need >= p.need {
 		p.spare = now
 	} else if !p.mayShrink(now, backlog) {
@@ -134,12 +134,18 @@ func (p *pool) bounds() config.Numprocs {
 	return p.cfg.Numprocs
 }
 
-// allowance is how many slots the pool should have now.
+// leeway is bounds without the slots that are set aside. They count towards both ends, but meet no need.
+func (p *pool) leeway() config.Numprocs {
+	bounds, aside := p.bounds(), p.count((*slot).setAside)
+	return config.Numprocs{Min: max(bounds.Min-aside, 0), Max: max(bounds.Max-aside, 0)}
+}
+
+// allowance is how many slots the pool should have now, besides those that are set aside.
 func (p *pool) allowance(now time.Time) int {
 	// Code that has never booted gets one worker even with nothing to do, so that a fault shows at once.
 	untried := p.gen == nil || !p.gen.proven || len(p.trials) > 0 && p.trials[0].gen != nil
 	var claim policy.Claim
-	if bounds := p.bounds(); p.active() {
+	if bounds := p.leeway(); p.active() {
 		need := p.need
 		if untried {
 			need = max(need, 1)
