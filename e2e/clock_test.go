@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/beanstalkd/go-beanstalk"
 
 	"github.com/beanrow/beanrow/supervisor"
 )
@@ -84,4 +87,25 @@ func TestDefersAreNoAttemptsAfterARestartOfBeanrow(t *testing.T) {
 			s.Fatalf("attempts %q", runs)
 		}
 	})
+}
+
+func TestDefersAreNoAttemptsAfterKillNine(t *testing.T) {
+	s := newSite(t).on("beanstalkd")
+	s.write("w.sh", `echo $BEANROW_ATTEMPT >> runs; [ -e go ] || echo defer 3600 >&3`)
+	s.configure("pools: {q: {command: sh w.sh}}")
+	i := s.run()
+	s.put("q", "a")
+	i.awaitPool("q", "has deferred it", func(p supervisor.PoolStatus) bool { return p.Counts.Deferred > 0 })
+	s.await("the correction is saved", func() bool {
+		files, _ := filepath.Glob(s.path("state/attempts-*.json"))
+		return len(files) > 0
+	})
+	i.kill()
+	s.write("go", "")
+	tool, err := beanstalk.Dial("tcp", s.addr) // beanrow's own kick would reset the attempts
+	s.check(err)
+	defer tool.Close()
+	s.check(tool.KickJob(1))
+	s.start("run", "--until-empty").wait(0)
+	s.wantLines("runs", "1", "1")
 }

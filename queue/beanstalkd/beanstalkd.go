@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
 	"net/url"
@@ -67,10 +66,7 @@ func (q *Queue) Address() string {
 
 // Close frees the Queue's own connections. Each Consumer is closed by its owner.
 func (q *Queue) Close() error {
-	// A command may run where no instance ever has, and then there is no folder.
-	if err := q.ledger.save(); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		q.logger.Warn("cannot keep the counts of attempts; each defer so far will count as one", "reason", err.Error())
-	}
+	q.ledger.save()
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, c := range q.idle {

@@ -2,6 +2,7 @@ package beanstalkd
 
 import (
 	"hash/crc32"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -16,11 +17,16 @@ const (
 
 // ledger holds what the server does not store about a job: which reserves were no runs, and why a run failed.
 type ledger struct {
-	path string // of the file that keeps the counts; empty for none
+	path   string // of the file that keeps the counts; empty for none
+	logger *slog.Logger
+	warn   sync.Once
+	saving sync.Mutex // keeps saves in order; taken before mu
 
 	mu       sync.Mutex
 	loaded   bool
 	changed  bool
+	due      *time.Timer   // of the next save
+	saveTook time.Duration // the last time
 	counts   recent[count]
 	failures recent[queue.Failure]
 }
@@ -60,7 +66,7 @@ func (l *ledger) setAttempts(job sighting, attempts int) {
 		l.counts.forget(job.id)
 	} else {
 		l.counts.set(job, count{attempts, job.reserves})
-		l.changed = true
+		l.saveSoon()
 	}
 }
 

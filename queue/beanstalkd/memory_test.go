@@ -1,10 +1,14 @@
 package beanstalkd
 
 import (
+	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/beanrow/beanrow/internal/testenv"
 	"github.com/beanrow/beanrow/queue"
 )
 
@@ -20,6 +24,29 @@ func TestLedgerIsBoundedAndKeepsTheLatest(t *testing.T) {
 	}
 	if latest, oldest := l.attempts(job(85)), l.attempts(job(0)); latest != 1 || oldest != 5 {
 		t.Errorf("got %d attempts for a recent job and %d for a forgotten one, want 1 and 5", latest, oldest)
+	}
+}
+
+func TestEachCorrectionIsSavedWithoutAClose(t *testing.T) {
+	dir := t.TempDir()
+	q := reasonsIn(dir)
+	defer q.Close()
+	leftover := q.ledger.path + ".123"
+	if err := os.WriteFile(leftover, []byte("["), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for id := range uint64(3) {
+		q.ledger.setAttempts(buriedJob(id), 0)
+		testenv.Eventually(t, "the file has the correction", func() bool {
+			data, _ := os.ReadFile(q.ledger.path)
+			return strings.Contains(string(data), fmt.Sprintf(`"id":%d,`, id))
+		})
+	}
+	if attempts := reasonsIn(dir).ledger.attempts(buriedJob(2)); attempts != 0 {
+		t.Errorf("the next process counts %d attempts, want 0", attempts)
+	}
+	if _, err := os.Stat(leftover); err == nil {
+		t.Error("a save that was cut short is still there")
 	}
 }
 

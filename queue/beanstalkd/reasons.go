@@ -49,6 +49,7 @@ func (q *Queue) KeepReasonsIn(dir string) {
 	server := crc32.ChecksumIEEE([]byte(q.address))
 	q.reasons = &reasonFile{path: filepath.Join(dir, fmt.Sprintf("reasons-%08x.jsonl", server)), logger: q.logger}
 	q.ledger.path = filepath.Join(dir, fmt.Sprintf("attempts-%08x.json", server))
+	q.ledger.logger = q.logger
 }
 
 // noteBurial records why a job is buried.
