@@ -13,6 +13,9 @@ import (
 // maxEnvAssignments bounds the env files of one process together.
 const maxEnvAssignments = 10_000
 
+// maxVariable is what Linux passes on of one NAME=value, with the NUL that ends it.
+const maxVariable = 128 << 10
+
 var (
 	envAssignment = regexp.MustCompile(`^(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*=`)
 	// envValue is a value in double, single or no quotes, and the rest of its line. Only quotes span lines.
@@ -88,8 +91,18 @@ func (r *envReader) parseEntry(content string) (used int, err error) {
 	r.read[name[1]], err = expand(double+single+bare, nil, r.lookUp)
 	if r.expanded > maxFromVariables {
 		err = fmt.Errorf("variables expand beyond the limit of %s", FormatSize(maxFromVariables))
+	} else if err == nil {
+		err = checkVariable(name[1], r.read[name[1]])
 	}
 	return len(content) - len(rest) + len(match[0]), err
+}
+
+func checkVariable(name, value string) error {
+	if len(name)+len("=")+len(value) >= maxVariable {
+		return fmt.Errorf("%.60s and its value reach the limit of %s, so Linux would start no process; "+
+			"put the value in a file and pass its path", name, FormatSize(maxVariable))
+	}
+	return nil
 }
 
 // lookUp returns the value that a worker would get if the files ended here.

@@ -107,6 +107,17 @@ func TestEnvFileIsBounded(t *testing.T) {
 	contains(t, fmt.Sprint(err), "larger than the limit of 1MB together")
 }
 
+func TestVariableThatLinuxWouldNotPassOnIsRefused(t *testing.T) {
+	longest := strings.Repeat("x", 128<<10-len("A=\x00"))
+	t.Setenv("LONGEST", longest)
+	load(t, pool("env: {A: '${LONGEST}'}"))
+	contains(t, refusal(t, pool("env: {A: '${LONGEST}x'}")), ":4:", "A and its value reach the limit of 128KB")
+	_, err := readEnv(t, "A=${LONGEST}")
+	equal(t, err, nil)
+	_, err = readEnv(t, "\nA=${LONGEST}x")
+	contains(t, fmt.Sprint(err), ".env:2: A and its value reach the limit of 128KB")
+}
+
 func TestWhatVariablesBringInIsBounded(t *testing.T) {
 	t.Setenv("LARGE", strings.Repeat("x", 1<<20))
 	contains(t, refusal(t, pool("process_name: "+strings.Repeat("${LARGE}", 9))),

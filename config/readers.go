@@ -130,6 +130,9 @@ func environment(field *map[string]Template) kind {
 				continue
 			}
 			content, err := entry.template()
+			if err == nil {
+				err = checkVariable(entry.name, content.For(MaxNumprocs-1))
+			}
 			entry.below().fail(err)
 			if *field == nil {
 				*field = map[string]Template{}
