@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/beanrow/beanrow/queue"
 )
 
 const day = 24 * time.Hour
@@ -80,13 +82,7 @@ func ParseSize(text string) (int64, error) {
 }
 
 // FormatSize writes a size as the file would, to one decimal: 128MB, 1.5GB.
-func FormatSize(bytes int64) string {
-	size, units := float64(bytes), []string{"B", "KB", "MB", "GB", "TB"}
-	for size >= 1023.95 && len(units) > 1 {
-		size, units = size/1024, units[1:]
-	}
-	return strings.TrimSuffix(strconv.FormatFloat(size, 'f', 1, 64), ".0") + units[0]
-}
+func FormatSize(bytes int64) string { return queue.FormatSize(bytes) }
 
 // ParseSignal reads a signal such as TERM, sigterm or 15.
 func ParseSignal(text string) (syscall.Signal, error) {

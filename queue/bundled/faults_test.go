@@ -124,7 +124,7 @@ func TestLargePutThatDoesNotFitOnTheDiskIsLogged(t *testing.T) {
 	if err := tryPut(t, q, queuetest.Job("a", strings.Repeat("x", d.capacity))); !errors.Is(err, queue.ErrFull) {
 		t.Fatalf("got %v, want ErrFull", err)
 	}
-	log.await(t, "no room for 64 KiB: no space left")
+	log.await(t, "no room for 64KB: no space left")
 	queuetest.Put(t, q, "a", "a small one still fits")
 }
 

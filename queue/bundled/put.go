@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/queue/core"
 	"github.com/beanrow/beanrow/queue/wal"
@@ -112,7 +110,7 @@ func (q *Queue) makeRoom(j *core.Job) error {
 	if err != nil && q.log.Full() == nil {
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		q.noRoom = fmt.Errorf("no room for %s: %w", humanize.IBytes(uint64(len(j.Body))), err)
+		q.noRoom = fmt.Errorf("no room for %s: %w", queue.FormatSize(int64(len(j.Body))), err)
 	}
 	return err
 }
@@ -125,7 +123,7 @@ func (q *Queue) admit(memory int64) error {
 	if used := q.core.Memory() + q.incoming; memory > q.options.MaxMemory-used {
 		q.refused = true
 		return fmt.Errorf("%w: its jobs take %s of the %s that queue.max_memory allows; work some off or raise it",
-			queue.ErrFull, humanize.IBytes(uint64(used)), humanize.IBytes(uint64(q.options.MaxMemory)))
+			queue.ErrFull, queue.FormatSize(used), queue.FormatSize(q.options.MaxMemory))
 	}
 	return nil
 }

@@ -51,10 +51,10 @@ func TestArrivingBodiesCountAgainstMaxMemory(t *testing.T) {
 			return strings.Contains(probe.Claim(2<<20).Error(), "take "+size)
 		})
 	}
-	awaitUsed("879 KiB")
+	awaitUsed("879.1KB")
 	c.say(putOf(300_000)).hear("OUT_OF_MEMORY")
 	must(t, stalled.Close())
-	awaitUsed("0 B")
+	awaitUsed("0B")
 	c.say(putOf(300_000)).hear("INSERTED 1")
 }
 
