@@ -40,6 +40,7 @@ linters:
           allow:
             - github.com/beanrow/beanrow/internal/eager
             - github.com/beanrow/beanrow/internal/testenv
+            - github.com/beanrow/beanrow/internal/wait
             - github.com/beanrow/beanrow/queue
           deny:
             - pkg: github.com/beanrow/beanrow
@@ -60,6 +61,7 @@ linters:
           allow:
             - github.com/beanrow/beanrow/config
             - github.com/beanrow/beanrow/internal/logs
+            - github.com/beanrow/beanrow/internal/wait
             - github.com/beanrow/beanrow/queue$
             - github.com/beanrow/beanrow/runner
             - github.com/beanrow/beanrow/sdk

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/beanrow/beanrow/config"
+	"github.com/beanrow/beanrow/internal/wait"
 )
 
 // AwaitEmpty returns when the tubes of the pools that are not stopped hold no ready, delayed or reserved job.
@@ -21,8 +22,8 @@ func (s *Supervisor) AwaitEmpty(ctx context.Context) error {
 			continue
 		}
 		last = -1
-		if err := sleep(ctx, pause); err != nil {
-			return err
+		if !wait.For(ctx, pause) {
+			return ctx.Err()
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/beanrow/beanrow/config"
+	"github.com/beanrow/beanrow/internal/wait"
 	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/supervisor/policy"
 )
@@ -157,7 +158,7 @@ func (c *scheduler) tick(ctx context.Context, t *timer, next func(time.Time) tim
 		t.status.Next = at
 		c.mu.Unlock()
 		for time.Until(at) > 0 && ctx.Err() == nil {
-			_ = sleep(ctx, min(time.Until(at), time.Second))
+			wait.For(ctx, min(time.Until(at), time.Second))
 		}
 		if ctx.Err() != nil {
 			return
@@ -237,7 +238,7 @@ func (c *scheduler) put(ctx context.Context, cfg config.Schedule, source config.
 		if failures == 1 {
 			c.supervisor.Logs.Logger().Warn("a schedule cannot put its job yet", "pool", cfg.Name, "reason", err.Error())
 		}
-		if errors.Is(err, queue.ErrTooBig) || sleep(ctx, policy.Retrial(failures)) != nil {
+		if errors.Is(err, queue.ErrTooBig) || !wait.For(ctx, policy.Retrial(failures)) {
 			return last, err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/beanrow/beanrow/internal/wait"
 	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/supervisor/policy"
 )
@@ -149,7 +150,7 @@ func (s *slot) loop() {
 			if ctx.Err() == nil {
 				failures++
 				s.pool.noteQueueError(err)
-				_ = sleep(ctx, policy.Reconnect(failures))
+				wait.For(ctx, policy.Reconnect(failures))
 			}
 			continue
 		}
@@ -222,8 +223,10 @@ func (s *slot) reserve(ctx context.Context) (job queue.Job, probe bool, err erro
 	p.mu.Lock()
 	opensAt, probe := p.gate.OpensAt(), p.gate.Tripped()
 	p.mu.Unlock()
-	if err = sleep(ctx, time.Until(opensAt)); err == nil {
+	if wait.For(ctx, time.Until(opensAt)) {
 		job, err = s.consumer.Reserve(ctx)
+	} else {
+		err = ctx.Err()
 	}
 	if err == nil {
 		p.mu.Lock()
@@ -234,16 +237,4 @@ func (s *slot) reserve(ctx context.Context) (job queue.Job, probe bool, err erro
 		<-p.turn
 	}
 	return job, probe, err
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		timer := time.NewTimer(d)
-		defer timer.Stop()
-		select {
-		case <-timer.C:
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/beanrow/beanrow/config"
+	"github.com/beanrow/beanrow/internal/wait"
 	"github.com/beanrow/beanrow/supervisor/policy"
 )
 
@@ -52,7 +53,7 @@ func (p *pool) watch() {
 		if err == nil {
 			pause = max(pause, min(10*took, 2*time.Second)) // thousands of tubes must not keep the queue busy
 		}
-		if sleep(p.ctx, pause) != nil {
+		if !wait.For(p.ctx, pause) {
 			return
 		}
 	}

@@ -6,12 +6,13 @@ import (
 	"time"
 )
 
-// For reports whether it has waited the whole time.
+// For reports whether it has waited the whole time, and ctx is still live.
 func For(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
+	if d > 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(d):
+		}
 	}
+	return ctx.Err() == nil
 }

@@ -3,8 +3,8 @@ package beanstalkd
 import (
 	"context"
 	"slices"
-	"time"
 
+	"github.com/beanrow/beanrow/internal/wait"
 	"github.com/beanrow/beanrow/queue"
 )
 
@@ -91,10 +91,7 @@ func (o *order) wait(ctx context.Context, c *conn) (reply, error) {
 	}
 	o.last = len(o.entries)
 	if len(tubes) == 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(idleSurvey):
-		}
+		wait.For(ctx, idleSurvey)
 		return reply{}, nil
 	}
 	// Jobs may have piled up during an outage, or in a tube that has just appeared.

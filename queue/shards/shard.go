@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/beanrow/beanrow/internal/wait"
 	"github.com/beanrow/beanrow/queue/beanstalkd"
 )
 
@@ -91,10 +92,7 @@ func (s *shard) probe(ctx context.Context) {
 			return
 		}
 		s.outage.Store(&err)
-		select {
-		case <-ctx.Done():
-		case <-time.After(probeEvery):
-		}
+		wait.For(ctx, probeEvery)
 	}
 }
 
