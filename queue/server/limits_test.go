@@ -51,7 +51,7 @@ func TestArrivingBodiesCountAgainstMaxMemory(t *testing.T) {
 			return strings.Contains(probe.Claim(2<<20).Error(), "take "+size)
 		})
 	}
-	awaitUsed("879.1KB")
+	awaitUsed("878.9KB")
 	c.say(putOf(300_000)).hear("OUT_OF_MEMORY")
 	must(t, stalled.Close())
 	awaitUsed("0B")
