@@ -105,6 +105,10 @@ func TestDefersAreNoAttemptsAfterKillNine(t *testing.T) {
 	tool, err := beanstalk.Dial("tcp", s.addr) // beanrow's own kick would reset the attempts
 	s.check(err)
 	defer tool.Close()
+	s.await("no reserve of the killed beanrow is left to take the job", func() bool {
+		stats, err := tool.Stats()
+		return err == nil && stats["current-connections"] == "1"
+	})
 	s.check(tool.KickJob(1))
 	s.start("run", "--until-empty").wait(0)
 	s.wantLines("runs", "1", "1")

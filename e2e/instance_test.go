@@ -194,9 +194,12 @@ func pids(pool supervisor.PoolStatus) (pids []int) {
 	return pids
 }
 
+// alive is also true of a zombie whose other threads have yet to end, since they keep its sockets and locks open.
 func alive(pid int) bool {
-	state, err := (&process.Process{Pid: int32(pid)}).Status()
-	return err == nil && !slices.Contains(state, process.Zombie)
+	p := &process.Process{Pid: int32(pid)}
+	state, err := p.Status()
+	threads, _ := p.NumThreads()
+	return err == nil && (!slices.Contains(state, process.Zombie) || threads > 1)
 }
 
 func descendants(root int) (found []int) {
