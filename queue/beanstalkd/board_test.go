@@ -42,11 +42,11 @@ func TestNotesOutliveWritersThatDieOrFreezeAndToolsThatKick(t *testing.T) {
 			defer other.Close()
 			// The meddling is over when the server has closed the connection, or has answered one more command.
 			fmt.Fprint(other, strings.Join(meddling, "\r\n")+"\r\nlist-tubes-watched\r\n")
-			var replies string
+			var replies []string
 			for lines := bufio.NewScanner(other); lines.Scan() && lines.Text() != "- default"; {
-				replies += lines.Text() + "\n"
+				replies = append(replies, lines.Text())
 			}
-			if !strings.HasPrefix(replies, "RESERVED ") && !strings.HasPrefix(replies, "USING ") {
+			if all := strings.Join(replies, " "); !strings.HasPrefix(all, "RESERVED ") && !strings.HasPrefix(all, "USING ") {
 				t.Fatalf("the meddler got %q", replies)
 			}
 
