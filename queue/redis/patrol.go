@@ -7,6 +7,8 @@ import (
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/beanrow/beanrow/internal/wait"
 )
 
 const (
@@ -51,10 +53,10 @@ func (l *lookout) block(t *tube) {
 }
 
 // sweepIn brings the next sweep forward. It needs the lock.
-func (l *lookout) sweepIn(wait time.Duration) {
-	if at := time.Now().Add(wait); l.sweepAt.IsZero() || at.Before(l.sweepAt) {
+func (l *lookout) sweepIn(delay time.Duration) {
+	if at := time.Now().Add(delay); l.sweepAt.IsZero() || at.Before(l.sweepAt) {
 		l.sweepAt = at
-		l.alarm.Reset(wait)
+		l.alarm.Reset(delay)
 	}
 }
 
@@ -166,10 +168,8 @@ func (l *lookout) search(ctx context.Context, ln *lane, g *group) {
 		if err != nil {
 			pause = retryGap
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, pause) {
 			return
-		case <-time.After(pause):
 		}
 	}
 }
