@@ -29,12 +29,11 @@ const (
 type pump struct {
 	sink func([]byte)
 
-	mu      sync.Mutex // held from a read until its bytes are passed on, which keeps them in order
-	fd      int        // -1 once the pipe is closed
-	synced  time.Time
-	brisk   bool // the last two syncs were less than a nap apart
-	moved   int  // bytes since the last sync
-	flooded bool // more than a trickle came between the last two
+	mu     sync.Mutex // held from a read until its bytes are passed on, which keeps them in order
+	fd     int        // -1 once the pipe is closed
+	synced time.Time
+	tended bool // the last two syncs were less than a nap apart, with at most a trickle between them
+	moved  int  // bytes since the last sync
 }
 
 func startPump(pipe *os.File, sink func([]byte), onClose func()) *pump {
@@ -92,7 +91,7 @@ func (p *pump) watch(pipe *os.File) (unwatched int) {
 func (p *pump) needless() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.brisk && !p.flooded && p.moved <= trickle && time.Since(p.synced) < nap
+	return p.tended && p.moved <= trickle && time.Since(p.synced) < nap
 }
 
 func (p *pump) move() (int, error) {
@@ -125,6 +124,6 @@ func (p *pump) sync(now time.Time) {
 			break
 		}
 	}
-	p.brisk, p.synced = now.Sub(p.synced) < nap, now
-	p.flooded, p.moved = p.moved > trickle, 0
+	p.tended = now.Sub(p.synced) < nap && p.moved <= trickle
+	p.synced, p.moved = now, 0
 }
