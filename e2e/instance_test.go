@@ -12,6 +12,7 @@ import (
 
 	"github.com/beanrow/beanrow/internal/control"
 	"github.com/beanrow/beanrow/internal/state"
+	"github.com/beanrow/beanrow/internal/testenv"
 	"github.com/beanrow/beanrow/supervisor"
 )
 
@@ -221,10 +222,7 @@ func descendants(root int) (found []int) {
 func (s *site) freeze(pid int) {
 	s.Helper()
 	s.check(syscall.Kill(pid, syscall.SIGSTOP))
-	s.await("the process is frozen", func() bool {
-		state, _ := (&process.Process{Pid: int32(pid)}).Status()
-		return slices.Contains(state, process.Stop)
-	})
+	s.await("the process is frozen", func() bool { return testenv.Frozen(pid) })
 }
 
 // start runs a beanrow command beside the test.

@@ -163,11 +163,14 @@ func (s *Server) Signal(sig os.Signal) {
 		s.t.Fatal(err)
 	}
 	if sig == syscall.SIGSTOP {
-		s.await("is frozen", func() bool {
-			state, _ := (&process.Process{Pid: int32(s.Pid())}).Status()
-			return slices.Contains(state, process.Stop)
-		})
+		s.await("is frozen", func() bool { return Frozen(s.Pid()) })
 	}
+}
+
+// Frozen reports whether a SIGSTOP has taken effect on a process.
+func Frozen(pid int) bool {
+	state, _ := (&process.Process{Pid: int32(pid)}).Status()
+	return slices.Contains(state, process.Stop)
 }
 
 // Listening reports whether a TCP address accepts connections.
