@@ -24,17 +24,20 @@ func parseListen(text string) (string, error) {
 	return address, nil
 }
 
-func parsePublicURL(text string) (string, error) {
+func isWebURL(text string) bool {
 	u, err := url.Parse(text)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || strings.ContainsAny(text, "@?#") {
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+}
+
+func parsePublicURL(text string) (string, error) {
+	if !isWebURL(text) || strings.ContainsAny(text, "@?#") {
 		return "", errors.New("write a scheme, a host and at most a path, such as https://ops.example.com/beanrow")
 	}
 	return text, nil
 }
 
 func parseWebhook(text string) (string, error) {
-	if address, err := url.Parse(text); err != nil || address.Hostname() == "" ||
-		address.Scheme != "http" && address.Scheme != "https" {
+	if !isWebURL(text) {
 		return "", errors.New("this is not a URL such as https://example.com/hook") // the text may be the secret
 	}
 	return text, nil
