@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/beanrow/beanrow/queue"
 )
 
 // Differences names the keys in which two pools, schedules or configurations differ. It shows the values only of
@@ -49,7 +51,8 @@ func differences(prefix string, before, after reflect.Value) (keys []string) {
 			}
 			keys = append(keys, differences(prefix+key+".", was, is)...)
 		case int64:
-			keys = append(keys, fmt.Sprintf("%s%s %s -> %s", prefix, key, FormatSize(was.Int()), FormatSize(is.Int())))
+			keys = append(keys, fmt.Sprintf("%s%s %s -> %s",
+				prefix, key, queue.FormatSize(was.Int()), queue.FormatSize(is.Int())))
 		case int, float64, time.Duration, Numprocs, Mode:
 			keys = append(keys, fmt.Sprintf("%s%s %v -> %v", prefix, key, was, is))
 		default:

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/beanrow/beanrow/config/internal/text"
+	"github.com/beanrow/beanrow/queue"
 )
 
 // parseDocument reads the one YAML document of a file. An empty file gives an empty map. Its size, with the aliases
@@ -23,7 +24,7 @@ func parseDocument(file, content string, expanded *int) (*yaml.Node, *Problem) {
 		case errors.Is(err, io.EOF):
 			if *expanded = text.MaxExpanded - spend(root, text.MaxExpanded-*expanded); *expanded > text.MaxExpanded {
 				return nil, &Problem{File: file, Message: "values and aliases expand beyond the limit of " +
-					FormatSize(text.MaxExpanded) + ", or one refers to itself"}
+					queue.FormatSize(text.MaxExpanded) + ", or one refers to itself"}
 			}
 			return root, nil
 		case err != nil:

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/beanrow/beanrow/config/internal/text"
+	"github.com/beanrow/beanrow/queue"
 )
 
 // maxEnvAssignments bounds the env files of one process together.
@@ -37,7 +38,7 @@ func (p Process) ReadEnvFiles() (map[string]string, error) {
 		}
 		if size += len(content); size > text.MaxFileSize {
 			return nil, fmt.Errorf("env_file: with %s, the files are larger than the limit of %s together",
-				path, FormatSize(text.MaxFileSize))
+				path, queue.FormatSize(text.MaxFileSize))
 		}
 		if problems := r.parse(path, content); problems != nil {
 			return nil, problems
@@ -90,7 +91,7 @@ func (r *envReader) parseEntry(content string) (used int, err error) {
 	double, single, bare := envEscapes.Replace(match[1]), strings.ReplaceAll(match[2], "${", "$${"), match[3]
 	r.read[name[1]], err = expand(double+single+bare, nil, r.lookUp)
 	if r.expanded > maxFromVariables {
-		err = fmt.Errorf("variables expand beyond the limit of %s", FormatSize(maxFromVariables))
+		err = fmt.Errorf("variables expand beyond the limit of %s", queue.FormatSize(maxFromVariables))
 	} else if err == nil {
 		err = checkVariable(name[1], r.read[name[1]])
 	}
@@ -100,7 +101,7 @@ func (r *envReader) parseEntry(content string) (used int, err error) {
 func checkVariable(name, value string) error {
 	if len(name)+len("=")+len(value) >= maxVariable {
 		return fmt.Errorf("%.60s and its value reach the limit of %s, so Linux would start no process; "+
-			"put the value in a file and pass its path", name, FormatSize(maxVariable))
+			"put the value in a file and pass its path", name, queue.FormatSize(maxVariable))
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/beanrow/beanrow/queue"
 )
 
 // maxFromVariables bounds what variables bring into a configuration, and into the env files of a process.
@@ -84,7 +86,7 @@ func (v value) expand(text string) (string, error) {
 		return content, set
 	})
 	if v.fromVariables > max(before, maxFromVariables) {
-		return "", fmt.Errorf("variables expand beyond the limit of %s", FormatSize(maxFromVariables))
+		return "", fmt.Errorf("variables expand beyond the limit of %s", queue.FormatSize(maxFromVariables))
 	}
 	return expanded, err
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/beanrow/beanrow/queue"
 )
 
 // resaved returns a file as other editors and systems would have saved it.
@@ -76,7 +78,7 @@ func TestEnvValuesStayAsTyped(t *testing.T) {
 
 func TestSizesPrintAsTheFileSpellsThem(t *testing.T) {
 	for size, text := range map[int64]string{0: "0B", 1023: "1023B", 1<<20 - 1: "1MB", 3 << 29: "1.5GB"} {
-		equal(t, FormatSize(size), text)
+		equal(t, queue.FormatSize(size), text)
 	}
 }
 

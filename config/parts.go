@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/beanrow/beanrow/config/internal/text"
+	"github.com/beanrow/beanrow/queue"
 )
 
 // parts holds the sections that are decoded last, once every included file has been read.
@@ -93,7 +94,7 @@ func (p *parts) checkDefaults(heirs int) map[string]value {
 	}
 	v := p.defaults[0]
 	if spend(v.node, text.MaxExpanded/max(heirs, 1)) < 0 {
-		v.failf("copied into each pool, these expand beyond the limit of %s", FormatSize(text.MaxExpanded))
+		v.failf("copied into each pool, these expand beyond the limit of %s", queue.FormatSize(text.MaxExpanded))
 		v.faulty[[2]string{"defaults", "command"}] = true // so that no pool is said to lack one
 		return nil
 	}

@@ -178,7 +178,7 @@ func parseAutorestart(text string) (Autorestart, error) {
 func parseJobSize(text string) (int64, error) {
 	size, err := positive(ParseSize)(text)
 	if size > maxJobSize {
-		return 0, fmt.Errorf("%s is above the limit of %s", text, FormatSize(maxJobSize))
+		return 0, fmt.Errorf("%s is above the limit of %s", text, queue.FormatSize(maxJobSize))
 	}
 	return size, err
 }

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/beanrow/beanrow/queue"
 )
 
 const day = 24 * time.Hour
@@ -80,9 +78,6 @@ func ParseSize(text string) (int64, error) {
 	}
 	return int64(math.Ceil(size)), nil
 }
-
-// FormatSize writes a size as the file would, to one decimal: 128MB, 1.5GB.
-func FormatSize(bytes int64) string { return queue.FormatSize(bytes) }
 
 // ParseSignal reads a signal such as TERM, sigterm or 15.
 func ParseSignal(text string) (syscall.Signal, error) {

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// FormatSize writes a size as workers.yaml does. It is here because queues may not import config.
+// FormatSize writes a size as workers.yaml does, to one decimal: 128MB, 1.5GB.
+// It is here because queues may not import config.
 func FormatSize(bytes int64) string {
 	size, units := float64(bytes), []string{"B", "KB", "MB", "GB", "TB"}
 	for size >= 1023.95 && len(units) > 1 {

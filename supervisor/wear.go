@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/beanrow/beanrow/config"
+	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/supervisor/policy"
 )
 
@@ -73,5 +74,5 @@ func overweight(rss int64, cfg *config.Pool) error {
 		return nil
 	}
 	return fmt.Errorf("%w: %s, where kill_memory is %s",
-		errOverweight, config.FormatSize(rss), config.FormatSize(cfg.KillMemory))
+		errOverweight, queue.FormatSize(rss), queue.FormatSize(cfg.KillMemory))
 }

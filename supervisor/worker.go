@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/beanrow/beanrow/config"
+	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/runner"
 	"github.com/beanrow/beanrow/supervisor/policy"
 )
@@ -168,7 +169,7 @@ func (w *worker) noteBoot(err error) {
 	const tooLow = "max_memory is less than a worker needs to boot, so each is recycled after one job"
 	if limit := p.cfg.MaxMemory; limit > 0 && w.firstRSS > limit && !w.gen.mode.traits().exclusive &&
 		p.lastFault.fresh(tooLow) {
-		p.note(slog.LevelWarn, tooLow, "rss", config.FormatSize(w.firstRSS))
+		p.note(slog.LevelWarn, tooLow, "rss", queue.FormatSize(w.firstRSS))
 	}
 	if w.source != nil {
 		p.source = cmp.Or(w.source.whole, w.source)
@@ -227,7 +228,7 @@ func (w *worker) noteRecycle(why string) {
 	}
 	attrs := []any{"slot", w.slot.number(), "reason", why, "jobs", w.jobs}
 	if rss := w.rss.Load(); rss > 0 {
-		attrs = append(attrs, "rss", config.FormatSize(rss))
+		attrs = append(attrs, "rss", queue.FormatSize(rss))
 	}
 	p.note(level, "recycling the worker", attrs...)
 }

@@ -108,10 +108,10 @@ func readBody(cmd *cobra.Command, d *desk, tube string) ([]byte, error) {
 			return nil, fmt.Errorf("cannot read standard input: %w", err)
 		}
 		if at, _ := countJobs(cmd, d, jobs.Selection{Place: d.place, Tube: tube}, queue.Buried); at.Queue == config.Bundled {
-			return nil, fmt.Errorf("%w: queue.max_job_size allows %s", queue.ErrTooBig, config.FormatSize(limit))
+			return nil, fmt.Errorf("%w: queue.max_job_size allows %s", queue.ErrTooBig, queue.FormatSize(limit))
 		}
 	}
-	return nil, fmt.Errorf("%w: no queue takes more than %s", queue.ErrTooBig, config.FormatSize(control.MaxJobSize))
+	return nil, fmt.Errorf("%w: no queue takes more than %s", queue.ErrTooBig, queue.FormatSize(control.MaxJobSize))
 }
 
 // delayNow is the delay of a job that has just been read, which on a slow pipe is long after the command began.

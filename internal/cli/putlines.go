@@ -15,7 +15,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/internal/control"
 	"github.com/beanrow/beanrow/internal/jobs"
 	"github.com/beanrow/beanrow/queue"
@@ -141,7 +140,7 @@ func readJobs(r io.Reader, parse func([]byte) (queue.NewJob, error), room *semap
 		}
 	}
 	if job.err = input.Err(); errors.Is(job.err, bufio.ErrTooLong) {
-		job.err = fmt.Errorf("%w: a line may have %s", queue.ErrTooBig, config.FormatSize(control.MaxJobSize))
+		job.err = fmt.Errorf("%w: a line may have %s", queue.ErrTooBig, queue.FormatSize(control.MaxJobSize))
 	}
 	if job.err != nil {
 		out <- job

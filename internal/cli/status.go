@@ -15,6 +15,7 @@ import (
 	"github.com/beanrow/beanrow/config"
 	"github.com/beanrow/beanrow/internal/control"
 	"github.com/beanrow/beanrow/internal/logs"
+	"github.com/beanrow/beanrow/queue"
 	"github.com/beanrow/beanrow/supervisor"
 )
 
@@ -115,7 +116,7 @@ func printWorkers(w io.Writer, pools []supervisor.PoolStatus) {
 		for _, worker := range p.Workers {
 			var pid, rss, uptime, jobs, job string
 			if worker.Pid != 0 {
-				pid, rss = strconv.Itoa(worker.Pid), config.FormatSize(worker.RSS)
+				pid, rss = strconv.Itoa(worker.Pid), queue.FormatSize(worker.RSS)
 			}
 			if worker.Uptime > 0 {
 				uptime = roughly(worker.Uptime)
